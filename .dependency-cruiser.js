@@ -1,0 +1,43 @@
+// A library may import only those before it.
+const LIBRARIES = ['event-log', 'operations', 'evidence', 'catalog', 'access', 'runs', 'sources', 'instance'];
+
+const upwardOnly = LIBRARIES.map((name, i) => ({
+  name: `${name}-imports-upward`,
+  severity: 'error',
+  from: { path: `^libs/${name}/` },
+  to: { path: '^(apps|libs)/', pathNot: `^libs/(${LIBRARIES.slice(0, i + 1).join('|')})/` },
+}));
+
+export default {
+  forbidden: [
+    ...upwardOnly,
+    {
+      name: 'listed-library',
+      severity: 'error',
+      from: { path: '^libs/', pathNot: `^libs/(${LIBRARIES.join('|')})/` },
+      to: {},
+    },
+    { name: 'server-knows-no-cli', severity: 'error', from: { path: '^apps/server/' }, to: { path: '^apps/cli/' } },
+    {
+      name: 'nest-stays-in-the-server',
+      severity: 'error',
+      from: { pathNot: '^apps/server/' },
+      to: { path: '@nestjs/' },
+    },
+    { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
+    { name: 'resolvable', severity: 'error', from: {}, to: { couldNotResolve: true } },
+    {
+      name: 'no-dev-dependencies',
+      severity: 'error',
+      from: {},
+      to: { dependencyTypes: ['npm-dev', 'npm-no-pkg'], dependencyTypesNot: ['type-only'] },
+    },
+  ],
+  options: {
+    exclude: '\\.(spec|suite)\\.ts$',
+    doNotFollow: { path: 'node_modules' },
+    tsPreCompilationDeps: true,
+    tsConfig: { fileName: 'tsconfig.json' },
+    enhancedResolveOptions: { exportsFields: ['exports'], conditionNames: ['source', 'import', 'node', 'default'] },
+  },
+};

@@ -1,0 +1,55 @@
+/** The layout of stored events. A store that names a higher one is refused. */
+export const FORMAT_VERSION = 1;
+
+export interface NewEvent<Data = unknown> {
+  type: string;
+  /** The version of this type's `data`. */
+  version: number;
+  data: Data;
+  /** Bulk content, such as compressed log text. */
+  bytes?: Uint8Array;
+}
+
+export interface StoredEvent<Data = unknown> extends NewEvent<Data> {
+  stream: string;
+  /** Counts from 1 in each stream, without gaps. */
+  revision: number;
+  /** When the log took the event, in epoch milliseconds. */
+  recordedAt: number;
+}
+
+/** A place in the whole log. Only the adapter that gave it can read it. */
+export type Position = string;
+
+export interface ReadOptions {
+  /** The first revision to give; by default the stream's first, or its last when reading backward. */
+  from?: number;
+  backward?: boolean;
+  limit?: number;
+}
+
+export interface Batch {
+  events: StoredEvent[];
+  position: Position;
+  atEnd: boolean;
+}
+
+export interface EventLog {
+  /**
+   * Appends all of the events or none, and resolves once they are durable. `expectedRevision` is the revision of the
+   * stream's last event, 0 for a new stream; any other value rejects with RevisionConflict.
+   */
+  append(stream: string, expectedRevision: number, events: readonly NewEvent[]): Promise<void>;
+  /** A stream that does not exist is empty. */
+  read(stream: string, options?: ReadOptions): Promise<StoredEvent[]>;
+  /** The next events of the streams with these prefixes, in commit order. A null position is the log's start. */
+  follow(prefixes: readonly string[], after: Position | null, limit: number): Promise<Batch>;
+  delete(stream: string): Promise<void>;
+  close(): Promise<void>;
+}
+
+export class RevisionConflict extends Error {
+  constructor(stream: string, expectedRevision: number) {
+    super(`Stream ${stream} is not at revision ${expectedRevision}.`);
+  }
+}

@@ -1,0 +1,33 @@
+import { RevisionConflict } from './event-log.js';
+
+const MAX_TRIES = 20;
+
+/** Takes read-decide-append work one at a time for each key, and does it again when another node wrote first. */
+export class WriteQueue {
+  private readonly tails = new Map<string, Promise<unknown>>();
+
+  /** `refresh` brings what `work` reads up to date after a conflict. */
+  constructor(private readonly refresh: (key: string) => void | Promise<void>) {}
+
+  run<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
+    const start = (): Promise<Result> => this.attempt(key, work);
+    const result = this.tails.get(key)?.then(start, start) ?? start();
+    const forget = (): void => {
+      if (this.tails.get(key) === result) this.tails.delete(key);
+    };
+    this.tails.set(key, result);
+    result.then(forget, forget);
+    return result;
+  }
+
+  private async attempt<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await work();
+      } catch (error) {
+        if (!(error instanceof RevisionConflict) || tries === MAX_TRIES) throw error;
+        await this.refresh(key);
+      }
+    }
+  }
+}

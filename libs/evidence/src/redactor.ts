@@ -1,0 +1,90 @@
+import { readable, stripAnsi } from './clean.js';
+import { MASK, isSecretName, maskPatterns } from './secret-patterns.js';
+
+/** Shorter values would be masked in too much ordinary text. */
+const MIN_SECRET_LENGTH = 4;
+const MIN_PART_LENGTH = 8;
+const PLAIN_WORD = /^(?:true|false|null|none|\*+)$/i;
+
+/** The ways in which a secret turns up in output. */
+function formsOf(value: string): string[] {
+  const secret = value.trim().toWellFormed();
+  if (secret.length < MIN_SECRET_LENGTH || PLAIN_WORD.test(secret)) return [];
+  const bytes = Buffer.from(secret);
+  // Inside longer base64, a secret's characters depend on where it starts, and the ones at its edges on its neighbours.
+  const encoded = [0, 1, 2].map((shift) =>
+    Buffer.concat([Buffer.alloc(shift), bytes])
+      .toString('base64')
+      .slice(Math.ceil((shift * 4) / 3), Math.floor(((shift + bytes.length) * 4) / 3)),
+  );
+  const urlSafe = encoded.map((form) => form.replaceAll('+', '-').replaceAll('/', '_'));
+  const parts = [...secret.split(/\s*\n\s*/), bytes.toString('base64'), ...encoded, ...urlSafe];
+  return [
+    ...(secret.includes('\n') ? [] : [secret]),
+    encodeURIComponent(secret),
+    new URLSearchParams({ s: secret }).toString().slice(2),
+    JSON.stringify(secret).slice(1, -1),
+    ...parts.filter((part) => part.length >= MIN_PART_LENGTH),
+  ];
+}
+
+/** Masks the secrets it was told of, in any of their forms, and whatever else looks like one. */
+export class Redactor {
+  private readonly forms: string[];
+
+  constructor(secrets: Iterable<string> = []) {
+    this.forms = [...new Set([...secrets].flatMap(formsOf))].toSorted((a, b) => b.length - a.length);
+  }
+
+  /** For names, messages and other short text. */
+  text(text: string): string {
+    return this.mask(readable(text));
+  }
+
+  /** For log output, which keeps its lines, and its colours on every line that holds no secret. */
+  log(text: string): string {
+    const plain = stripAnsi(text);
+    const masked = this.mask(plain);
+    if (plain.length === text.length) return masked;
+    if (masked === plain) return this.mask(text);
+    const [plainLines, rawLines] = [plain.split('\n'), this.mask(text).split('\n')];
+    return masked
+      .split('\n')
+      .map((line, i) => (line === plainLines[i] ? rawLines[i] : line))
+      .join('\n');
+  }
+
+  /** For JSON. A value under a secret-looking name is masked whole. */
+  value(value: unknown, name = ''): unknown {
+    if (holdsSecret(name, value)) return MASK;
+    if (typeof value === 'string') return this.text(value);
+    if (typeof value !== 'object' || value === null) return value;
+    if (Array.isArray(value)) return value.map((item) => this.value(item, name));
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.text(key), this.value(item, key)]));
+  }
+
+  /** Masks the known secrets alone, in text that was stored before they were known. */
+  known(text: string): string {
+    return this.forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
+  }
+
+  get knownCount(): number {
+    return this.forms.length;
+  }
+
+  private mask(text: string): string {
+    return maskPatterns(this.known(text));
+  }
+}
+
+function holdsSecret(name: string, value: unknown): value is string | number {
+  return ((typeof value === 'string' && value !== '') || typeof value === 'number') && isSecretName(name);
+}
+
+/** The secrets in an environment or a set of parameters: values under secret-looking names, and passwords in URLs. */
+export function secretsIn(value: unknown, name = ''): string[] {
+  if (holdsSecret(name, value)) return [String(value)];
+  if (typeof value === 'string') return /:\/\/[^\s/:@]{0,200}:([^\s/]{8,500})@/.exec(value)?.slice(1) ?? [];
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.entries(value).flatMap(([key, item]) => secretsIn(item, Array.isArray(value) ? name : key));
+}

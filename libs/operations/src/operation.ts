@@ -1,0 +1,30 @@
+import type { Caller, Collection, Permission } from './caller.js';
+import type { Dto } from './fields.js';
+
+export interface Route {
+  method: 'GET' | 'POST' | 'DELETE';
+  /** Under /api/v2, with `:name` for a path parameter. */
+  path: string;
+  /** The body is handed over as text, because the operation reads NDJSON as well as JSON. */
+  textBody?: true;
+}
+
+/** Everything that the interfaces need to serve a call. */
+export interface Operation<Input extends object = object, Services = never> {
+  name: string;
+  description: string;
+  kind: 'read' | 'write' | 'execute';
+  /** Sending the call twice does no more than sending it once. Reads always are. */
+  idempotent?: true;
+  destructive?: true;
+  collection: Collection;
+  /** Needed at some scope to see or call the operation. The handler checks it against the object. */
+  permission?: Permission;
+  /** A curated tool has no route, and answers with no envelope. */
+  route?: Route;
+  /** Path and query parameters at the top level, and the request body as `body`. */
+  input: Dto<Input>;
+  handle(input: Input, caller: Caller, services: Services): unknown;
+}
+
+export class NoInput {}

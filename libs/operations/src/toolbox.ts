@@ -1,0 +1,50 @@
+import type { Schema } from './fields.js';
+import type { Problem } from './refusal.js';
+import { Refusal } from './refusal.js';
+
+export const MAX_REQUEST_BYTES = 16 * 1024 * 1024;
+/** The request header with which a client narrows its own collections. */
+export const COLLECTIONS_HEADER = 'runlens-collections';
+
+export interface Tool {
+  name: string;
+  description: string;
+  inputSchema: Schema;
+  annotations: { readOnlyHint: boolean; destructiveHint: boolean; idempotentHint: boolean; openWorldHint: boolean };
+}
+
+export interface ToolResult {
+  content: [{ type: 'text'; text: string }];
+  isError?: true;
+}
+
+/** The tools of one caller, whether they run in this process or in another. */
+export interface Toolbox {
+  list(): Promise<Tool[]>;
+  call(name: string, args: unknown): Promise<ToolResult>;
+}
+
+/** What a REST route answers. */
+export interface Outcome {
+  status: number;
+  body: { response: unknown; error: Problem | null };
+}
+
+export function refused(refusal: Refusal): Outcome {
+  return { status: refusal.status, body: { response: null, error: refusal.problem } };
+}
+
+export function toToolResult({ status, body }: Outcome, curated: boolean): ToolResult {
+  const flat = body.error ? { status, ...body.error } : body.response;
+  const answer = curated ? flat : { status, contentType: 'application/json; charset=utf-8', encoding: 'json', body };
+  return { content: [{ type: 'text', text: JSON.stringify(answer) }], ...(body.error && { isError: true }) };
+}
+
+/** The answer inside a tool's result. A refusal is thrown. */
+export function unwrap(result: ToolResult): unknown {
+  const answer = JSON.parse(result.content[0].text) as Outcome & Problem & { encoding?: string };
+  const enveloped = answer.encoding === 'json';
+  if (!result.isError) return enveloped ? answer.body.response : answer;
+  const { code, message, hint } = (enveloped && answer.body.error) || answer;
+  throw new Refusal(answer.status, code, message, hint);
+}

@@ -1,0 +1,136 @@
+import { DateTime } from 'luxon';
+import type { Catalog } from '#catalog/catalog';
+import { COLLECTIONS } from '#operations/caller';
+import type { Collection } from '#operations/caller';
+import { DURATION_FORM, isoTime, parseDuration } from '#operations/duration';
+import { Optional, Required, listOf, nested, oneOf, text } from '#operations/fields';
+import type { Operation } from '#operations/operation';
+import { DEFAULT_LIMIT, OffsetPaged, pageOf } from '#operations/paging';
+import { Refusal, invalid, notFound, quote } from '#operations/refusal';
+import { stateOf } from './tokens.js';
+import type { Token, Tokens } from './tokens.js';
+
+const DEFAULT_LIFETIME = '90d';
+
+interface Services {
+  catalog: Catalog;
+  tokens: Tokens;
+  now: () => number;
+}
+
+export interface TokenRow {
+  id: string;
+  user: string;
+  name: string | null;
+  state: string;
+  collections: readonly Collection[];
+  createdAt: string;
+  expiresAt: string | null;
+}
+
+function rowOf(token: Token, now: number): TokenRow {
+  const { id, user, name = null, collections = COLLECTIONS, createdAt, expiresAt } = token;
+  return {
+    id,
+    user,
+    name,
+    state: stateOf(token, now),
+    collections,
+    createdAt: isoTime(createdAt),
+    expiresAt: isoTime(expiresAt),
+  };
+}
+
+function expiryOf(expires: string, now: number): number {
+  if (expires.toLowerCase() === 'never') return Infinity;
+  const date = /^\d{4}-/.test(expires) ? DateTime.fromISO(expires, { zone: 'utc' }).toMillis() : NaN;
+  const at = now + (parseDuration(expires) ?? date - now);
+  if (at > now && DateTime.fromMillis(at).isValid) return at;
+  throw invalid(`expires ${quote(expires)} is not a time to come.`, `Use ${DURATION_FORM}, an ISO date, or never.`);
+}
+
+class CreateBody {
+  @Required(text()) user!: string;
+  @Optional(text(200), 'What it is for.') name?: string;
+  @Optional(text(), `A duration, an ISO date or "never". Default ${DEFAULT_LIFETIME}.`) expires?: string;
+  @Optional(listOf(oneOf(COLLECTIONS)), 'Default: those of the calling token.') collections?: Collection[];
+}
+
+class CreateInput {
+  @Required(nested(CreateBody)) body!: CreateBody;
+}
+
+export const createToken: Operation<CreateInput, Services> = {
+  name: 'create_token',
+  description: 'Make a token for a user. It is shown this once.',
+  kind: 'write',
+  collection: 'admin',
+  permission: 'manage:tokens',
+  route: { method: 'POST', path: '/tokens' },
+  input: CreateInput,
+  async handle({ body }, caller, { catalog, tokens, now }): Promise<TokenRow & { token: string }> {
+    const latest = caller.expiresAt ?? Infinity;
+    const expiresAt = body.expires
+      ? expiryOf(body.expires, now())
+      : Math.min(latest, expiryOf(DEFAULT_LIFETIME, now()));
+    const collections = body.collections?.length ? body.collections : caller.collections;
+    if (expiresAt > latest || collections.some((collection) => !caller.collections.includes(collection))) {
+      const hint = `Stay within the collections ${caller.collections.join(', ')} and the expiry ${isoTime(latest) ?? 'never'}.`;
+      throw new Refusal(403, 'FORBIDDEN', 'A token cannot make a wider or longer-lived token.', hint);
+    }
+    const { id, secret } = await tokens.issue({
+      user: catalog.of('User').resolve(body.user).slug,
+      name: body.name,
+      collections: COLLECTIONS.every((collection) => collections.includes(collection)) ? undefined : collections,
+      expiresAt: Number.isFinite(expiresAt) ? expiresAt : null,
+    });
+    return { token: secret, ...rowOf(tokens.withId(id)!, now()) };
+  },
+};
+
+class ListInput extends OffsetPaged {
+  @Optional(text()) user?: string;
+}
+
+export const listTokens: Operation<ListInput, Services> = {
+  name: 'list_tokens',
+  description: 'List tokens, oldest first, without their secrets.',
+  kind: 'read',
+  collection: 'admin',
+  permission: 'manage:tokens',
+  route: { method: 'GET', path: '/tokens' },
+  input: ListInput,
+  handle({ user, limit = DEFAULT_LIMIT, offset, cursor, maxBytes }, _caller, { catalog, tokens, now }) {
+    const slug = user && catalog.of('User').resolve(user).slug;
+    const all = tokens.all().filter((token) => !slug || token.user === slug);
+    const first = cursor ?? offset;
+    return pageOf(
+      all.slice(first, first + limit).map((token) => rowOf(token, now())),
+      all.length,
+      first,
+      maxBytes,
+    );
+  },
+};
+
+class RevokeInput {
+  @Required(text(), 'From list_tokens.') token_id!: string;
+}
+
+export const revokeToken: Operation<RevokeInput, Services> = {
+  name: 'revoke_token',
+  description: 'End a token at once.',
+  kind: 'write',
+  idempotent: true,
+  destructive: true,
+  collection: 'admin',
+  permission: 'manage:tokens',
+  route: { method: 'DELETE', path: '/tokens/:token_id' },
+  input: RevokeInput,
+  async handle({ token_id: reference }, caller, { tokens, now }): Promise<TokenRow> {
+    const token = tokens.withId(reference.toLowerCase()) ?? tokens.withSecret(reference);
+    if (!token) throw notFound('Token', reference.slice(0, 12), 'list_tokens gives the ids.');
+    await tokens.revoke(token.id, caller.user);
+    return rowOf(tokens.withId(token.id)!, now());
+  },
+};

@@ -1,0 +1,101 @@
+import type { Database, Statement } from 'better-sqlite3';
+import { v5 as uuidV5 } from 'uuid';
+import type { EventLog, StoredEvent } from '#event-log/event-log';
+import type { Follower, View } from '#event-log/follower';
+import { WriteQueue } from '#event-log/write-queue';
+import { ADMIN, DISCOVERED, KINDS, keyOf } from './definitions.js';
+import type { Defined, Definition, Kind } from './definitions.js';
+import { Directory } from './directory.js';
+
+// One stream for all definitions makes an `apply` atomic, and checks it against the very state it will follow.
+const STREAM = 'catalog';
+const UUID_NAMESPACE = '5d1c7f0e-6a43-4d0b-9b5e-2f8f3a6c1e47';
+
+/** Definitions of every kind. */
+export class Definitions {
+  private readonly directories: Record<string, unknown>;
+
+  constructor(base?: Definitions) {
+    const kinds = Object.keys(KINDS) as Kind[];
+    this.directories = Object.fromEntries(kinds.map((kind) => [kind, new Directory(kind, base?.of(kind))]));
+  }
+
+  of<K extends Kind>(kind: K): Directory<K> {
+    return this.directories[kind] as Directory<K>;
+  }
+
+  put(item: Defined): void {
+    this.of(item.kind).put(item);
+  }
+}
+
+/** Changes to the catalog that are not stored yet. Look-ups see the catalog as it would be. */
+export class Draft extends Definitions {
+  readonly changes = new Map<string, Defined>();
+
+  define<K extends Kind>(definition: Definition<K>): Defined<K> {
+    const item = Object.assign({ uuid: this.uuidFor(definition) }, definition);
+    this.put(item);
+    this.changes.set(item.uuid, item);
+    return item;
+  }
+
+  private uuidFor(definition: Definition): string {
+    const directory = this.of(definition.kind);
+    const key = keyOf(definition);
+    // Defining an entity that reports had only named gives it a resource, and it keeps its runs.
+    const known =
+      directory.withKey(key) ?? (definition.kind === 'Entity' && directory.withKey(`${DISCOVERED}/${definition.slug}`));
+    if (known) return known.uuid;
+    let uuid = uuidV5(`${definition.kind}/${key}`, UUID_NAMESPACE);
+    while (directory.withUuid(uuid)) uuid = uuidV5(uuid, UUID_NAMESPACE);
+    return uuid;
+  }
+}
+
+export class Catalog extends Definitions implements View {
+  readonly prefixes = [STREAM];
+  /** Goes up with every change. */
+  revision = 0;
+  private readonly store: Statement;
+  private readonly queue: WriteQueue;
+
+  constructor(
+    private readonly log: EventLog,
+    private readonly follower: Follower,
+    db: Database,
+  ) {
+    super();
+    this.queue = new WriteQueue(() => follower.catchUp());
+    this.put({ uuid: uuidV5(`User/${ADMIN}`, UUID_NAMESPACE), kind: 'User', slug: ADMIN });
+    db.exec('CREATE TABLE IF NOT EXISTS definitions (uuid TEXT PRIMARY KEY, revision INTEGER, definition TEXT)');
+    this.store = db.prepare('INSERT OR REPLACE INTO definitions VALUES (?, ?, ?)');
+    const stored = db.prepare<[], [number, string]>('SELECT revision, definition FROM definitions ORDER BY revision');
+    for (const [revision, definition] of stored.raw().all()) {
+      this.put(JSON.parse(definition) as Defined);
+      this.revision = revision;
+    }
+  }
+
+  apply(events: StoredEvent[]): void {
+    for (const { revision, data } of events as StoredEvent<Defined>[]) {
+      this.put(data);
+      this.store.run(data.uuid, revision, JSON.stringify(data));
+      this.revision = revision;
+    }
+  }
+
+  /** Stores what `decide` defines in the draft, or nothing if it throws. It may be called more than once. */
+  change<Result>(decide: (draft: Draft) => Result): Promise<Result> {
+    return this.queue.run(STREAM, async () => {
+      const draft = new Draft(this);
+      const result = decide(draft);
+      if (draft.changes.size > 0) {
+        const events = [...draft.changes.values()].map((data) => ({ type: 'Defined', version: 1, data }));
+        await this.log.append(STREAM, this.revision, events);
+        await this.follower.catchUp();
+      }
+      return result;
+    });
+  }
+}

@@ -1,0 +1,72 @@
+import { ambiguous, notFound } from '#operations/refusal';
+import { suggest } from '#operations/suggest';
+import { keyOf, slugOf } from './definitions.js';
+import type { Defined, Kind } from './definitions.js';
+
+/** The definitions of one kind, by every name they go under. */
+export class Directory<K extends Kind> {
+  private readonly byUuid = new Map<string, Defined<K>>();
+  private readonly byAlias = new Map<string, Defined<K>[]>();
+
+  /** With a `base`, this holds changes that lie over it and leave it as it is. */
+  constructor(
+    readonly kind: K,
+    private readonly base?: Directory<K>,
+  ) {}
+
+  all(): Defined<K>[] {
+    return [...(this.base?.all().filter(({ uuid }) => !this.byUuid.has(uuid)) ?? []), ...this.byUuid.values()];
+  }
+
+  withUuid(uuid: string): Defined<K> | undefined {
+    return this.byUuid.get(uuid) ?? this.base?.withUuid(uuid);
+  }
+
+  withKey(key: string): Defined<K> | undefined {
+    return this.called(key).find((item) => keyOf(item) === key);
+  }
+
+  /** Those that have this key, slug or name. */
+  called(alias: string): Defined<K>[] {
+    const own = this.byAlias.get(alias) ?? [];
+    return this.base ? [...own, ...this.base.called(alias).filter(({ uuid }) => !this.byUuid.has(uuid))] : own;
+  }
+
+  /** What a UUID, key, slug or name stands for, in that order of preference. Several matches are refused. */
+  find(reference: string, visible: (item: Defined<K>) => boolean = () => true): Defined<K> | undefined {
+    const alias = slugOf(reference);
+    const exact = this.withUuid(alias) ?? this.withKey(alias);
+    if (exact && visible(exact)) return exact;
+    const called = this.called(alias).filter(visible);
+    const bySlug = called.filter(({ slug }) => slug === alias);
+    const matches = bySlug.length > 0 ? bySlug : called;
+    if (matches.length > 1) throw ambiguous(this.kind, reference, matches.map(keyOf).toSorted());
+    return matches[0];
+  }
+
+  resolve(reference: string, visible: (item: Defined<K>) => boolean = () => true): Defined<K> {
+    const found = this.find(reference, visible);
+    if (found) return found;
+    const candidates = this.all().filter(visible);
+    const names = candidates.map((item) => (reference.includes('/') ? keyOf(item) : item.slug));
+    throw notFound(this.kind, reference, suggest(reference, names));
+  }
+
+  put(item: Defined<K>): void {
+    const old = this.byUuid.get(item.uuid);
+    for (const alias of old ? aliasesOf(old) : []) {
+      this.byAlias.set(
+        alias,
+        this.byAlias.get(alias)!.filter((other) => other !== old),
+      );
+    }
+    this.byUuid.set(item.uuid, item);
+    for (const alias of aliasesOf(item)) {
+      if (!this.byAlias.get(alias)?.push(item)) this.byAlias.set(alias, [item]);
+    }
+  }
+}
+
+function aliasesOf(item: Defined): Set<string> {
+  return new Set([keyOf(item), item.slug, slugOf(item.name ?? item.slug)]);
+}

@@ -1,0 +1,104 @@
+import { DateTime } from 'luxon';
+import { maskPatterns } from '#evidence/secret-patterns';
+import { InputFault } from '#operations/parse-input';
+import type { Path } from '#operations/parse-input';
+import { Refusal, quote } from '#operations/refusal';
+import { suggest } from '#operations/suggest';
+import type { Definitions } from './catalog.js';
+import { OWN_TEAM, keyOf, slugOf } from './definitions.js';
+import type { Definition, Entity, Kind, Property, PropertyType, RoleBinding } from './definitions.js';
+
+const HOLDS: Record<PropertyType, (value: unknown, property: Property) => boolean> = {
+  string: (value) => typeof value === 'string',
+  number: Number.isFinite,
+  boolean: (value) => typeof value === 'boolean',
+  enum: (value, { values = [] }) => values.includes(String(value)),
+  date: (value) => typeof value === 'string' && DateTime.fromISO(value).isValid,
+  url: (value) => typeof value === 'string' && URL.canParse(value),
+  list: Array.isArray,
+  json: () => true,
+};
+
+/** Checks a definition against the others, and rewrites each of its references as a key. */
+export function linkDefinition(definition: Definition, all: Definitions): void {
+  const link = (kind: Kind, reference: string, ...path: Path): string => {
+    try {
+      return keyOf(all.of(kind).resolve(reference));
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      const message = error.status === 404 ? `${kind} ${quote(reference)} is not defined.` : error.message;
+      throw new InputFault(path, message, error.hint);
+    }
+  };
+  refuseSecrets(definition, []);
+  switch (definition.kind) {
+    case 'User':
+      definition.teams &&= definition.teams.map((team, i) => link('Team', team, 'teams', i));
+      break;
+    case 'Process':
+      definition.resources &&= definition.resources.map((slug, i) => link('Resource', slug, 'resources', i));
+      break;
+    case 'Entity':
+      if (link('Resource', definition.resource, 'resource') !== definition.resource) {
+        throw new InputFault(['resource'], 'An entity names its resource by slug.', 'Use the slug.');
+      }
+      definition.team &&= link('Team', definition.team, 'team');
+      definition.owner &&= link('User', definition.owner, 'owner');
+      definition.relations?.forEach((relation, i) => (relation.to = link('Entity', relation.to, 'relations', i, 'to')));
+      checkProperties(definition, all.of('Resource').resolve(definition.resource).properties ?? {});
+      break;
+    case 'RoleBinding':
+      if (!definition.user === !definition.team) {
+        throw new InputFault([], 'A role binding has one subject.', 'Give either user or team.');
+      }
+      definition.user &&= link('User', definition.user, 'user');
+      definition.team &&= link('Team', definition.team, 'team');
+      definition.scope &&= scopeOf(definition, all) ?? link('Entity', definition.scope, 'scope');
+      break;
+    case 'Resource':
+      if (definition.slug === OWN_TEAM) throw new InputFault(['slug'], 'ownTeam is a scope.', 'Choose another slug.');
+      break;
+    case 'Team':
+  }
+}
+
+/** The scope, unless it is an entity. */
+function scopeOf({ scope = '' }: RoleBinding, all: Definitions): string | undefined {
+  if (slugOf(scope) === OWN_TEAM) return OWN_TEAM;
+  const resource = all.of('Resource').find(scope);
+  if (resource || all.of('Entity').called(slugOf(scope)).length > 0 || all.of('Entity').withUuid(scope))
+    return resource?.slug;
+  const scopes = ['ownTeam', ...all.of('Resource').all().map(keyOf), ...all.of('Entity').all().map(keyOf)];
+  throw new InputFault(
+    ['scope'],
+    `${quote(scope)} is neither a resource, an entity nor ownTeam.`,
+    suggest(scope, scopes),
+  );
+}
+
+function checkProperties({ resource, properties = {} }: Entity, declared: Record<string, Property>): void {
+  for (const [name, value] of Object.entries(properties)) {
+    const path = ['properties', name];
+    const property = Object.hasOwn(declared, name) ? declared[name] : undefined;
+    if (!property) {
+      const hint = `${suggest(name, Object.keys(declared))} A new property is declared on the resource first.`;
+      throw new InputFault(path, `The resource ${resource} has no property ${quote(name)}.`, hint);
+    }
+    if (value !== null && !HOLDS[property.type](value, property)) {
+      const hint = property.type === 'enum' ? suggest(quote(value), property.values ?? []) : 'Mend or quote the value.';
+      throw new InputFault(path, `${name} has the type ${property.type}, which ${quote(value)} does not fit.`, hint);
+    }
+  }
+}
+
+function refuseSecrets(value: unknown, path: Path): void {
+  if (typeof value === 'string' && maskPatterns(value) !== value) {
+    throw new InputFault(
+      path,
+      `${path.join('.')} seems to hold a secret.`,
+      'Definitions are stored in the clear: remove it.',
+    );
+  }
+  if (typeof value !== 'object' || value === null) return;
+  for (const [key, inner] of Object.entries(value)) refuseSecrets(inner, [...path, key]);
+}

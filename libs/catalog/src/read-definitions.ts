@@ -1,0 +1,71 @@
+import { LineCounter, isMap, isNode, isScalar, parseAllDocuments } from 'yaml';
+import type { Document } from 'yaml';
+import { isObject, matchWord } from '#operations/json';
+import { InputFault, parseInput } from '#operations/parse-input';
+import type { Path } from '#operations/parse-input';
+import { Refusal, messageOf, quote } from '#operations/refusal';
+import { suggest } from '#operations/suggest';
+import { KINDS } from './definitions.js';
+import type { Definition, Kind } from './definitions.js';
+
+/** A definition as it was sent, which can say where each of its parts stands. */
+export interface Written {
+  value: unknown;
+  placeOf(this: void, path: Path): string;
+}
+
+export function invalidDefinition(place: string, message: string, hint: string): Refusal {
+  return new Refusal(400, 'DEFINITION_INVALID', `${place}: ${message}`, `${hint} Nothing was applied.`);
+}
+
+/** The definitions in a YAML or JSON file: documents that are each one definition or a list of them. */
+export function readFile(name: string, text: string): Written[] {
+  const lines = new LineCounter();
+  const placeAt = (offset: number): string => `${name}:${lines.linePos(offset).line}`;
+  const documents = parseAllDocuments(text.replace(/^\ufeff/, ''), {
+    lineCounter: lines,
+    prettyErrors: false,
+    merge: true,
+  });
+  return documents.flatMap((document) => {
+    const [error] = document.errors;
+    if (error) throw invalidDefinition(placeAt(error.pos[0]), `${error.message}.`, 'Mend the YAML or JSON.');
+    const placeOf = (path: Path): string => placeAt(offsetOf(document, path));
+    const value = valueOf(document, placeOf([]));
+    if (!Array.isArray(value)) return value === null ? [] : [{ value, placeOf }];
+    return value.map((item: unknown, i) => ({ value: item, placeOf: (path: Path) => placeOf([i, ...path]) }));
+  });
+}
+
+function valueOf(document: Document, place: string): unknown {
+  try {
+    return document.toJS();
+  } catch (error) {
+    throw invalidDefinition(place, `${messageOf(error)}.`, 'Mend the YAML aliases.');
+  }
+}
+
+/** Where the deepest part of the path that exists begins. */
+function offsetOf(document: Document, path: Path): number {
+  if (path.length === 0) return document.contents?.range?.[0] ?? 0;
+  const parent = document.getIn(path.slice(0, -1), true);
+  const node = isMap(parent)
+    ? parent.items.find(({ key }) => isScalar(key) && String(key.value) === path.at(-1))?.key
+    : document.getIn(path, true);
+  return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1));
+}
+
+export function parseDefinition(value: unknown): Definition {
+  const kinds = Object.keys(KINDS) as Kind[];
+  if (!isObject(value) || typeof value.kind !== 'string') {
+    throw new InputFault([], 'A definition is a mapping with a kind.', `Give it one of: ${kinds.join(', ')}.`);
+  }
+  const kind = matchWord(kinds, value.kind);
+  if (!kind) throw new InputFault(['kind'], `Unknown kind ${quote(value.kind)}.`, suggest(value.kind, kinds));
+  const { scope } = value;
+  if (scope === null || scope === '') {
+    // Taken as left out, this would grant the role everywhere.
+    throw new InputFault(['scope'], 'scope is empty.', 'Name a scope, or remove the field for a global binding.');
+  }
+  return parseInput<Definition>(KINDS[kind], { ...value, kind });
+}

@@ -1,0 +1,209 @@
+import type { Category } from '#evidence/category';
+import type { Passage } from '#evidence/log-reader';
+import { Redactor } from '#evidence/redactor';
+import { isoTime } from '#operations/duration';
+import type { JsonObject } from '#operations/json';
+import { FAILURE_LINE_LENGTH } from '../index/run-index.js';
+import { missingBytes } from '../logs/step-log.js';
+import { runRow } from '../run-row.js';
+import type { RunRow } from '../run-row.js';
+import type { RunServices } from '../run-services.js';
+import { failureLine, failureOf, lineOf } from '../state/failure.js';
+import type { Failure } from '../state/failure.js';
+import { conditionsOf, elementNames, innermost, leaseOf, runStatus, stepStatus } from '../state/progress.js';
+import { describe } from '../state/run-state.js';
+import type { Attempt, RunState } from '../state/run-state.js';
+import type { Condition, RunStatus, StepStatus } from '../statuses.js';
+import { errorsOf, stepRow, stepsInOrder, waitOf } from './steps.js';
+import type { NameOf, StepRow, Waiting } from './steps.js';
+import { summaryOf } from './summary.js';
+import { unknownFacts } from './unknown-facts.js';
+import type { Unknown } from './unknown-facts.js';
+
+export interface FailureReason {
+  element: string | null;
+  message: string | null;
+  finalMessage: string | null;
+  firstError?: string;
+  exitCode: number | null;
+  fingerprint: string;
+  category: Category;
+  /** Whose log the evidence is from, where the element has none of its own. */
+  logElement?: string;
+  evidence: Passage[];
+  logTail: string[];
+}
+
+export interface NextCall {
+  tool: string;
+  arguments: JsonObject;
+  why: string;
+}
+
+export interface Diagnosis extends RunRow {
+  summary: string;
+  failureReason: FailureReason | null;
+  unknown: Unknown[];
+  conditions?: Condition[];
+  lastHeartbeatAt?: string;
+  activeElements: string[];
+  waitingOn: Waiting[];
+  steps: StepRow[];
+  stepCounts: Partial<Record<StepStatus, number>>;
+  otherAttempts?: { attempt: number; status: RunStatus; failure: string | null }[];
+  parameters: JsonObject | null;
+  context: JsonObject | null;
+  labels: JsonObject;
+  url: string | null;
+  next: NextCall[];
+}
+
+function lineFor(failure: Failure | undefined): string | null {
+  return failure ? failureLine(failure, FAILURE_LINE_LENGTH) : null;
+}
+
+function reasonOf(
+  { culprit, element, message, finalMessage, fingerprint, category }: Failure,
+  nameOf: NameOf,
+): FailureReason {
+  const errors = culprit ? errorsOf(culprit.step) : [];
+  const borrowed = culprit?.log && culprit.log.step !== culprit.step;
+  return {
+    element,
+    message,
+    finalMessage,
+    ...(errors[0] !== errors.at(-1) && { firstError: errors[0] }),
+    exitCode: culprit?.try.finish?.exitCode ?? null,
+    fingerprint,
+    category,
+    ...(borrowed && { logElement: nameOf(culprit.log!.step) }),
+    evidence: [],
+    logTail: [],
+  };
+}
+
+/** Built from ids and fixed words alone: text from a run never becomes part of a call. */
+function nextCalls(
+  run: RunState,
+  attempt: Attempt,
+  failure: Failure | undefined,
+  others: Diagnosis['otherAttempts'] = [],
+): NextCall[] {
+  const self = { run_uuid: run.uuid, ...(attempt.number < run.latestAttempt && { attempt: attempt.number }) };
+  const failedBefore = others.find((other) => other.failure !== null && other.attempt < attempt.number);
+  const calls = [
+    failure?.culprit?.log && {
+      tool: 'get_run_log',
+      arguments: { ...self, tail: 200 },
+      why: "More of the failed step's log.",
+    },
+    failure && {
+      tool: 'list_process_runs',
+      arguments: { body: { failure: failure.fingerprint, anyAttempt: true } },
+      why: 'Runs that failed the same way.',
+    },
+    failedBefore && {
+      tool: 'get_process_run',
+      arguments: { run_uuid: run.uuid, attempt: failedBefore.attempt },
+      why: 'An earlier attempt failed.',
+    },
+    !attempt.finish && {
+      tool: 'get_run_events',
+      arguments: { run_uuid: run.uuid },
+      why: 'All that has been reported so far.',
+    },
+  ];
+  return calls.filter((call) => typeof call === 'object');
+}
+
+/** What the run's own stream tells, whole. `now` only decides whether a lease has lapsed. */
+function fromEvents(
+  run: RunState,
+  attempt: Attempt,
+  failure: Failure | undefined,
+  { catalog, now }: RunServices,
+): Diagnosis {
+  const {
+    process,
+    entity,
+    initiator,
+    source,
+    parameters = null,
+    context = null,
+    labels = {},
+    url = null,
+  } = describe(run, attempt.number);
+  const nameOf = elementNames(attempt);
+  const row = runRow({
+    uuid: run.uuid,
+    status: runStatus(attempt),
+    process,
+    initiator,
+    source,
+    attempt: attempt.number,
+    entity: catalog.of('Entity').withUuid(entity ?? ''),
+    startedAt: attempt.startedAt,
+    finishedAt: attempt.finish?.at,
+    failure: lineFor(failure),
+  });
+  const steps = stepsInOrder(attempt);
+  const rows = steps.map((step) => stepRow(attempt, step, nameOf));
+  const stepCounts: Diagnosis['stepCounts'] = {};
+  for (const { status } of rows) stepCounts[status] = (stepCounts[status] ?? 0) + 1;
+  const waits = steps.flatMap((step) => waitOf(attempt, step, nameOf) ?? []);
+  const busy = steps.filter((step) =>
+    ['Running', 'Retrying', 'Waiting', 'Unapproved'].includes(stepStatus(attempt, step)),
+  );
+  const active = innermost(attempt, busy).map(nameOf);
+  const lastHeartbeatAt = isoTime(attempt.finish ? null : attempt.heartbeat?.receivedAt);
+  const lost = leaseOf(attempt) < now();
+  const conditions: Condition[] = [...conditionsOf(attempt), ...(lost ? (['lost'] as const) : [])];
+  const others = [...run.attempts.values()]
+    .filter((other) => other !== attempt)
+    .toSorted((a, b) => b.number - a.number)
+    .map((other) => ({ attempt: other.number, status: runStatus(other), failure: lineFor(failureOf(run, other)) }));
+
+  return {
+    ...row,
+    summary: summaryOf({
+      row,
+      failure,
+      active,
+      waits,
+      silentSince: lost ? lastHeartbeatAt : null,
+      endMessage: lineOf(attempt.finish?.message),
+    }),
+    failureReason: failure ? reasonOf(failure, nameOf) : null,
+    unknown: unknownFacts({ run, attempt, steps, failure, waits, nameOf, now: now() }),
+    ...(conditions.length > 0 && { conditions }),
+    ...(lastHeartbeatAt && { lastHeartbeatAt }),
+    activeElements: active,
+    waitingOn: waits,
+    steps: rows,
+    stepCounts,
+    ...(others.length > 0 && { otherAttempts: others }),
+    parameters,
+    context,
+    labels,
+    url,
+    next: nextCalls(run, attempt, failure, others),
+  };
+}
+
+/** All that is known of one attempt, before it is cut to a budget. */
+export async function diagnose(run: RunState, attempt: Attempt, services: RunServices): Promise<Diagnosis> {
+  const failure = failureOf(run, attempt);
+  const diagnosis = fromEvents(run, attempt, failure, services);
+  const stream = failure?.culprit?.log?.stream;
+  if (stream === undefined || !diagnosis.failureReason) return diagnosis;
+
+  const log = await services.logs.load(stream);
+  const { evidence, tail } = await services.logs.read(log, new Redactor(services.runs.secretsOf(run)));
+  Object.assign(diagnosis.failureReason, { evidence, logTail: tail });
+  const missing = missingBytes(log);
+  if (missing > 0 || tail.length === 0) {
+    const reason = missing > 0 ? `${missing} bytes of it never arrived.` : 'It is empty.';
+    diagnosis.unknown.unshift({ fact: 'log', element: diagnosis.failureReason.element ?? undefined, reason });
+  }
+  return diagnosis;
+}

@@ -1,0 +1,79 @@
+import { isoTime } from '#operations/duration';
+import type { Failure } from '../state/failure.js';
+import { durationOf, leaseOf, stepStatus, triesOf } from '../state/progress.js';
+import { describe } from '../state/run-state.js';
+import type { Attempt, RunState, Step } from '../state/run-state.js';
+import type { NameOf, Waiting } from './steps.js';
+
+export interface Unknown {
+  fact: string;
+  element?: string;
+  reason: string;
+}
+
+/** Why a source lacks a fact, where more can be said than that it was not reported. */
+const SOURCE_LIMITS: Record<string, Record<string, string>> = {
+  github: {
+    startedAt: 'The run had not started, or only its jobs were imported.',
+    log: "GitHub's run and job JSON holds no log. Import the job's log with it.",
+    failedElement: 'No failed job was imported with the run.',
+    stepStart: 'GitHub gave no start time.',
+    outcome: 'The run itself was not imported. Its status and finish are those of the jobs that were.',
+  },
+  file: {
+    outcome: 'The log states no verdict, so the status rests on whether it has error lines.',
+    startedAt: 'The log file has no timestamps.',
+    stepStart: 'The log file has no timestamps.',
+  },
+};
+
+interface Subject {
+  run: RunState;
+  attempt: Attempt;
+  steps: Step[];
+  failure: Failure | undefined;
+  waits: Waiting[];
+  nameOf: NameOf;
+  now: number;
+}
+
+/** Every fact that an answer would be expected to hold and does not. Facts of the whole run come first. */
+export function unknownFacts({ run, attempt, steps, failure, waits, nameOf, now }: Subject): Unknown[] {
+  const { source = '', process } = describe(run);
+  const limits = Object.hasOwn(SOURCE_LIMITS, source) ? SOURCE_LIMITS[source] : undefined;
+  const facts: Unknown[] = [];
+  const add = (fact: string, reason: string, element?: string | null): void => {
+    facts.push({ fact, ...(element && { element }), reason: limits?.[fact] ?? reason });
+  };
+  const { startedAt, finish, heartbeat } = attempt;
+  const lost = leaseOf(attempt) < now;
+
+  if (startedAt === undefined) add('startedAt', 'No start was reported.');
+  if (process === undefined) add('process', 'No event names the process.');
+  if (startedAt !== undefined && finish && durationOf(startedAt, finish.at) === null) {
+    add('duration', 'The reported finish lies before the reported start.');
+  }
+  if (lost) add('outcome', `No heartbeat has come since ${isoTime(heartbeat?.receivedAt)}, and its lease has lapsed.`);
+  if (finish?.inferred || (source === 'file' && !finish)) add('outcome', 'Its status was inferred, not stated.');
+  if (failure) {
+    const { culprit, element, explained } = failure;
+    if (!culprit) add('failedElement', 'No step was reported as failed.');
+    if (!explained) add('cause', 'Neither a message nor a log says why.', element);
+    if (culprit && !culprit.log) add('log', 'No log was reported.', element);
+  }
+  for (const { kind, element, until, from } of waits) {
+    if (kind === 'retry' && until === null) add('nextRetryAt', 'The retry was reported without its time.', element);
+    if (kind === 'timer' && until === null) add('timerDueAt', 'The timer was reported without its time.', element);
+    if (kind === 'approval' && from === null) add('approvers', 'The request does not say whom it asks.', element);
+  }
+  for (const step of steps) {
+    const status = stepStatus(attempt, step);
+    const first = triesOf(step)[0]!;
+    if (status === 'Unknown') add('stepOutcome', 'No outcome was reported for it.', nameOf(step));
+    if (status === 'Running' && lost) add('stepOutcome', 'It was running when the heartbeats stopped.', nameOf(step));
+    if (first.startedAt === undefined && ['Running', 'Success', 'Failed', 'Timeout'].includes(status)) {
+      add('stepStart', 'No start was reported for it.', nameOf(step));
+    }
+  }
+  return facts;
+}

@@ -1,0 +1,74 @@
+import type { JsonObject } from '#operations/json';
+import type { EndedRunStatus, EndedStepStatus } from './statuses.js';
+
+export interface Description {
+  process?: string;
+  /** As reported, a reference; as stored, a UUID. */
+  entity?: string;
+  team?: string;
+  processName?: string;
+  entityName?: string;
+  initiator?: string;
+  source?: string;
+  url?: string;
+  parameters?: JsonObject;
+  context?: JsonObject;
+  labels?: Record<string, string>;
+}
+
+export interface StepFields {
+  step: string;
+  attempt?: number;
+  /** What answers call the step, where `step` is only an id. */
+  title?: string;
+  parent?: string;
+}
+
+export interface Ending<Status> {
+  status: Status;
+  message?: string;
+  /** The source did not state this: it follows from a log's text, or from one job of the run. */
+  inferred?: boolean;
+}
+
+export type EventBody =
+  /** `RunDescribed` gives the same facts without saying that the run started, and yields to `RunStarted`. */
+  | ({ type: 'RunStarted' | 'RunDescribed'; inferred?: boolean } & Description)
+  | ({ type: 'RunFinished' } & Ending<EndedRunStatus>)
+  | ({ type: 'StepQueued' | 'StepStarted' } & StepFields)
+  | ({ type: 'StepFinished'; exitCode?: number; tolerated?: boolean } & StepFields & Ending<EndedStepStatus>)
+  | ({ type: 'RetryScheduled'; nextAt?: string } & StepFields)
+  | ({ type: 'ApprovalRequested' | 'ApprovalDecided' | 'TimerSet' | 'TimerFired'; facts?: JsonObject } & StepFields)
+  | { type: 'Heartbeat'; step?: string; ttlSeconds: number };
+
+export type LogBody = { type: 'LogAppended'; text: string; offset?: number } & StepFields;
+
+/** An event as a reporter sends it. */
+export type ReportedEvent = (EventBody | LogBody) & { run: string; at: string; id?: string; runAttempt?: number };
+
+/** Stands in the run's own stream for log text, which has streams of its own. */
+export type LogStarted = { type: 'LogStarted' } & StepFields;
+
+/** An event in a run's stream. */
+export type RunEvent = (EventBody | LogStarted) & {
+  /** Epoch milliseconds. */
+  at: number;
+  runAttempt?: number;
+  /** A digest of the reported id, or else of the redacted content. */
+  identity: string;
+  /** On the stream's first event: who reports the run, and under which key. */
+  origin?: { sender: string; key: string };
+  /** The secrets among the parameters, sealed, so that they can be masked in what arrives later. */
+  sealed?: string;
+};
+
+/** What a failed step's log says. It lies in a stream beside the run's, so that it can be purged with the log. */
+export interface Finding {
+  log: string;
+  /** How much of the log was read. */
+  logRevision: number;
+  message: string | null;
+}
+
+export const RUN_STREAM = 'run-';
+export const FINDING_STREAM = 'finding-';

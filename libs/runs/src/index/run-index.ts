@@ -1,0 +1,180 @@
+import type { Database, Statement } from 'better-sqlite3';
+import { LRUCache } from 'lru-cache';
+import type { StoredEvent } from '#event-log/event-log';
+import type { View } from '#event-log/follower';
+import { FINDING_STREAM, RUN_STREAM } from '../events.js';
+import { failureLine, failureOf } from '../state/failure.js';
+import { conditionsOf, leaseOf, runStatus } from '../state/progress.js';
+import { describe } from '../state/run-state.js';
+import type { RunState } from '../state/run-state.js';
+import { runUuidOf } from '../state/run-store.js';
+import type { RunStore } from '../state/run-store.js';
+import { CONDITIONS, RUN_STATUSES } from '../statuses.js';
+import { Dictionary } from './dictionary.js';
+import { BLOCK_ROWS, MENDED, RunTable, SENDER_SCOPE, SUPERSEDED, WORD_COLUMNS } from './run-table.js';
+import type { WordColumn } from './run-table.js';
+
+export const FAILURE_LINE_LENGTH = 200;
+
+const SCHEMA = `
+  CREATE TABLE IF NOT EXISTS run_blocks (block INTEGER PRIMARY KEY, rows INTEGER, columns BLOB);
+  CREATE TABLE IF NOT EXISTS run_words (name TEXT, word TEXT);
+  CREATE TABLE IF NOT EXISTS runs (
+    id INTEGER PRIMARY KEY, uuid TEXT, attempt INTEGER, key TEXT, short_key TEXT, failure TEXT, labels TEXT
+  );
+  CREATE UNIQUE INDEX IF NOT EXISTS runs_by_uuid ON runs (uuid, attempt);
+  CREATE INDEX IF NOT EXISTS runs_by_short_key ON runs (short_key);`;
+
+/** The values of one label, row by row. */
+export interface LabelColumn {
+  words: Dictionary;
+  codes: Uint32Array;
+}
+
+export interface RowText {
+  id: number;
+  uuid: string;
+  key: string;
+  failure: string | null;
+}
+
+function shortKeyOf(key: string): string {
+  return key.slice(key.lastIndexOf('/') + 1).toLowerCase();
+}
+
+/** The view behind lists. What is scanned lies in the table's columns; what only a page shows stays in the view file. */
+export class RunIndex implements View {
+  readonly prefixes = [RUN_STREAM, FINDING_STREAM];
+  readonly table: RunTable;
+  /** Labels such as `commit` differ in every run, so a label becomes a column only once it is asked for. */
+  private readonly labels = new LRUCache<string, LabelColumn>({ max: 16 });
+  private readonly savedWords = new Map<WordColumn, number>();
+  private readonly findId: Statement<[string, number], number>;
+  private readonly insertText: Statement;
+  private readonly readText: Statement<[number], RowText>;
+
+  constructor(
+    private readonly db: Database,
+    private readonly runs: RunStore,
+  ) {
+    db.exec(SCHEMA);
+    this.findId = db.prepare<[string, number], number>('SELECT id FROM runs WHERE uuid = ? AND attempt = ?').pluck();
+    this.insertText = db.prepare(`INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)
+      ON CONFLICT (id) DO UPDATE SET failure = excluded.failure, labels = excluded.labels`);
+    this.readText = db.prepare('SELECT id, uuid, key, failure FROM runs WHERE id = ?');
+
+    this.table = new RunTable(Number(db.prepare('SELECT count(*) FROM run_blocks').pluck().get()));
+    const blocks = db.prepare<[], [number, number, Buffer]>('SELECT * FROM run_blocks ORDER BY block').raw();
+    for (const block of blocks.iterate()) this.table.loadBlock(...block);
+    const words = db.prepare<[], [WordColumn, string]>('SELECT * FROM run_words ORDER BY rowid').raw();
+    for (const [name, word] of words.iterate()) this.table.words[name].add(word);
+    for (const name of WORD_COLUMNS) this.savedWords.set(name, this.table.words[name].size);
+  }
+
+  async apply(events: StoredEvent[]): Promise<void> {
+    const byRun = new Map<string, StoredEvent[]>();
+    for (const event of events) {
+      const uuid = runUuidOf(event.stream);
+      if (!byRun.get(uuid)?.push(event)) byRun.set(uuid, [event]);
+    }
+    for (const [uuid, own] of byRun) this.write(await this.runs.advance(uuid, own));
+  }
+
+  save(): void {
+    const { table } = this;
+    const putBlock = this.db.prepare('INSERT OR REPLACE INTO run_blocks VALUES (?, ?, ?)');
+    for (const block of table.dirtyBlocks) {
+      putBlock.run(block, Math.min(BLOCK_ROWS, table.size - block * BLOCK_ROWS), table.blockBytes(block));
+    }
+    table.dirtyBlocks.clear();
+    const putWord = this.db.prepare('INSERT INTO run_words VALUES (?, ?)');
+    for (const [name, saved] of this.savedWords) {
+      for (const word of table.words[name].words.slice(saved)) putWord.run(name, word);
+      this.savedWords.set(name, table.words[name].size);
+    }
+  }
+
+  textOf(id: number): RowText {
+    return this.readText.get(id)!;
+  }
+
+  /** Rows of the runs whose UUID starts with the reference, or whose key is it or ends with it after a slash. */
+  named(reference: string): RowText[] {
+    const lower = reference.toLowerCase();
+    const select = (where: string, ...values: string[]): RowText[] =>
+      this.db.prepare<string[], RowText>(`SELECT id, uuid, key, failure FROM runs WHERE ${where}`).all(...values);
+    const byKey = select('short_key = ?', shortKeyOf(lower)).filter(({ key }) =>
+      `/${key.toLowerCase()}`.endsWith(`/${lower}`),
+    );
+    const byUuid = /^[0-9a-f-]{6,36}$/.test(lower) ? select('uuid BETWEEN ? AND ?', lower, `${lower}g`) : [];
+    return [...byKey, ...byUuid];
+  }
+
+  label(name: string): LabelColumn {
+    let column = this.labels.get(name);
+    if (!column) {
+      column = { words: new Dictionary(), codes: new Uint32Array(this.table.capacity) };
+      const sql = 'SELECT runs.id, label.value FROM runs, json_each(runs.labels) label WHERE label.key = ?';
+      for (const [id, value] of this.db.prepare<[string], [number, string]>(sql).raw().iterate(name)) {
+        column.codes[id] = column.words.add(value);
+      }
+      this.labels.set(name, column);
+    }
+    return column;
+  }
+
+  private write(run: RunState): void {
+    const { table } = this;
+    const { words } = table;
+    const mended = run.attempts.get(run.latestAttempt)?.finish?.status === 'Completed';
+    let supersededAt = Infinity;
+    for (const attempt of [...run.attempts.values()].toSorted((a, b) => b.number - a.number)) {
+      const { process, entity, initiator, source, labels } = describe(run, attempt.number);
+      const failure = failureOf(run, attempt);
+      const flags = attempt.number === run.latestAttempt ? 0 : SUPERSEDED | (mended ? MENDED : 0);
+      const id = this.findId.get(run.uuid, attempt.number) ?? table.size;
+      const row = {
+        time: attempt.startedAt ?? attempt.firstAt,
+        finishedAt: attempt.finish?.at ?? NaN,
+        arrivedAt: attempt.arrivedAt,
+        supersededAt,
+        leaseUntil: flags ? Infinity : leaseOf(attempt),
+        run: parseInt(run.uuid.slice(0, 8) + run.uuid.slice(9, 13), 16),
+        scope: words.scope.add(entity ?? SENDER_SCOPE + run.sender),
+        process: words.process.add(process),
+        initiator: words.initiator.add(initiator),
+        source: words.source.add(source),
+        failure: words.failure.add(failure?.fingerprint),
+        step: words.step.add(failure?.element),
+        attempt: attempt.number,
+        state: RUN_STATUSES.indexOf(runStatus(attempt)) | flags,
+        conditions: flags ? 0 : conditionsOf(attempt).reduce((bits, name) => bits | (1 << CONDITIONS.indexOf(name)), 0),
+        startKnown: Number(attempt.startedAt !== undefined),
+      };
+      table.set(id, row, run.changedAt);
+      const line = failure ? failureLine(failure, FAILURE_LINE_LENGTH) : null;
+      this.insertText.run(
+        id,
+        run.uuid,
+        attempt.number,
+        run.key,
+        shortKeyOf(run.key),
+        line,
+        labels ? JSON.stringify(labels) : null,
+      );
+      this.writeLabels(id, labels ?? {});
+      supersededAt = Math.min(supersededAt, attempt.arrivedAt);
+    }
+  }
+
+  private writeLabels(id: number, labels: Record<string, string>): void {
+    this.labels.forEach((column, name) => {
+      if (id >= column.codes.length) {
+        const grown = new Uint32Array(this.table.capacity);
+        grown.set(column.codes);
+        column.codes = grown;
+      }
+      column.codes[id] = column.words.add(Object.hasOwn(labels, name) ? labels[name] : null);
+    });
+  }
+}

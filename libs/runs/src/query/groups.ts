@@ -1,0 +1,73 @@
+import { newest } from '../index/scan.js';
+import { compareText } from '../state/run-state.js';
+import { dimensionOf } from './dimensions.js';
+import type { Dimension, GroupKey, Grouping } from './dimensions.js';
+import type { GroupName } from './list-input.js';
+import { metricsOf } from './metrics.js';
+import type { Metrics } from './metrics.js';
+
+export interface Group extends Partial<Metrics> {
+  key: GroupKey;
+  count: number;
+  /** Grouped by failure: the newest run's reason, and that run. */
+  failure?: string | null;
+  example?: string;
+}
+
+function countsOf({ codes, size }: Dimension): Uint32Array {
+  const counts = new Uint32Array(size);
+  for (let i = 0; i < codes.length; i++) counts[codes[i]!]!++;
+  return counts;
+}
+
+/** The first `end` groups in order. Keys are only looked up for those that can be among them. */
+function leading(present: number[], counts: Uint32Array, { keyOf, startOf }: Dimension, end: number): number[] {
+  const rank = startOf ?? ((code: number): number => -counts[code]!);
+  const cutOff = Float64Array.from(present, rank).toSorted()[end - 1] ?? Infinity;
+  return present
+    .filter((code) => rank(code) <= cutOff)
+    .map((code) => ({ code, key: String(keyOf(code) ?? '\uffff') }))
+    .toSorted((a, b) => rank(a.code) - rank(b.code) || counts[b.code]! - counts[a.code]! || compareText(a.key, b.key))
+    .slice(0, end)
+    .map(({ code }) => code);
+}
+
+function membersOf(page: number[], counts: Uint32Array, { codes, size }: Dimension, ids: Uint32Array): Uint32Array[] {
+  const members = page.map((code) => new Uint32Array(counts[code]!));
+  const slots = new Int32Array(size).fill(-1);
+  page.forEach((code, slot) => (slots[code] = slot));
+  const filled = new Uint32Array(page.length);
+  for (let i = 0; i < ids.length; i++) {
+    const slot = slots[codes[i]!]!;
+    if (slot >= 0) members[slot]![filled[slot]!++] = ids[i]!;
+  }
+  return members;
+}
+
+/** One page of groups: groups of time oldest first, others largest first. */
+export function groupRuns(
+  names: GroupName[],
+  grouping: Grouping,
+  offset: number,
+  limit: number,
+  metrics: boolean,
+): { groups: Group[]; total: number } {
+  const { index, ids, timeColumn } = grouping;
+  const dimension = dimensionOf(names, grouping);
+  const counts = countsOf(dimension);
+  const present: number[] = [];
+  for (let code = 0; code < counts.length; code++) if (counts[code]! > 0) present.push(code);
+  const page = leading(present, counts, dimension, offset + limit).slice(offset);
+  const byFailure = names.includes('failure');
+  const members = metrics || byFailure ? membersOf(page, counts, dimension, ids) : [];
+
+  const groups = page.map((code, slot): Group => {
+    const group: Group = { key: dimension.keyOf(code), count: counts[code]! };
+    if (byFailure && index.table.columns.failure[members[slot]![0]!]) {
+      const { failure, uuid } = index.textOf(newest(index.table, timeColumn, members[slot]!, 1)[0]!);
+      Object.assign(group, { failure, example: uuid });
+    }
+    return metrics ? Object.assign(group, metricsOf(index.table, members[slot]!)) : group;
+  });
+  return { groups, total: present.length };
+}

@@ -1,0 +1,66 @@
+import { Optional, Required, either, flag, mapOf, oneOf, oneOrMore, text } from '#operations/fields';
+import type { Shape } from '#operations/fields';
+import { matchWord } from '#operations/json';
+import { Paged } from '#operations/paging';
+import { suggest } from '#operations/suggest';
+import { CONDITIONS, RUN_STATUSES } from '../statuses.js';
+import type { Condition, RunStatus } from '../statuses.js';
+import { RelativeTime } from './window.js';
+import type { Bound } from './window.js';
+
+export const TIME_GROUPS = ['hour', 'day', 'week', 'month'] as const;
+const GROUPS = [
+  'status',
+  'process',
+  'initiator',
+  'entity',
+  'team',
+  'source',
+  'failure',
+  'step',
+  ...TIME_GROUPS,
+] as const;
+export type GroupName = (typeof GROUPS)[number] | `labels.${string}`;
+
+export class Context {
+  @Required(oneOf(['me', 'myTeams'])) context!: 'me' | 'myTeams';
+}
+
+const names = oneOrMore(text());
+const people = oneOrMore(either(text(), Context));
+const bound = either(text(64), RelativeTime);
+const labelValue: Shape = {
+  ...text(),
+  normalise: (value) => (typeof value === 'number' || typeof value === 'boolean' ? String(value) : value),
+};
+const group: Shape = {
+  schema: { type: 'string' },
+  expected: `one of ${GROUPS.join(', ')} or labels.NAME`,
+  accepts: (value) =>
+    typeof value === 'string' && (GROUPS.some((name) => name === value) || /^labels\..{1,500}$/.test(value)),
+  normalise: (value) => (typeof value === 'string' && matchWord(GROUPS, value)) || value,
+  hint: (value) => suggest(String(value), [...GROUPS, 'labels.NAME']),
+};
+
+export class ListBody extends Paged {
+  @Optional(oneOrMore(oneOf(RUN_STATUSES))) status?: RunStatus[];
+  @Optional(names, 'Takes * as in deploy*.') process?: string[];
+  @Optional(names) entity?: string[];
+  @Optional(names) resource?: string[];
+  @Optional(people, "The entity's present team.") team?: (string | Context)[];
+  @Optional(people) initiator?: (string | Context)[];
+  @Optional(names, 'Such as github, exec or report.') source?: string[];
+  @Optional(mapOf(oneOrMore(labelValue)), 'Such as {"branch":"main"}.') labels?: Record<string, string[]>;
+  @Optional(names, 'A fingerprint.') failure?: string[];
+  @Optional(oneOrMore(oneOf(CONDITIONS))) condition?: Condition[];
+  @Optional(flag, 'Match every attempt, so that a rerun hides no failure.', false) anyAttempt!: boolean;
+  @Optional(bound, 'An ISO date or time, {"last":"24h"}, or a calendar period, which alone means just that period.')
+  since?: Bound;
+  @Optional(bound, 'Excluded. A period counts from its start.') until?: Bound;
+  @Optional(text(64), 'IANA name.', 'UTC') timezone!: string;
+  @Optional(oneOf(['started', 'finished']), '', 'started') timeField!: 'started' | 'finished';
+  @Optional(oneOrMore(group, 2), `${GROUPS.join(', ')}, labels.NAME, or a list of two.`) groupBy?: GroupName[];
+  @Optional(flag, 'Add the failure rate and p50 and p95 duration.', false) metrics!: boolean;
+  @Optional(flag, '', false) countOnly!: boolean;
+  @Optional(text(1_000_000), 'The nextCursor of the page before.') cursor?: string;
+}

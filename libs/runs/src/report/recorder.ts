@@ -1,0 +1,153 @@
+import { v5 as uuidV5 } from 'uuid';
+import type { EventLog, NewEvent } from '#event-log/event-log';
+import type { Sealer } from '#event-log/sealer';
+import { WriteQueue } from '#event-log/write-queue';
+import { Redactor, secretsIn } from '#evidence/redactor';
+import { FINDING_STREAM, RUN_STREAM } from '../events.js';
+import type { Finding, LogBody, RunEvent } from '../events.js';
+import type { LogStore } from '../logs/log-store.js';
+import type { Chunk } from '../logs/place-chunks.js';
+import { logStreamOf } from '../logs/step-log.js';
+import { culpritOf } from '../state/failure.js';
+import type { RunState } from '../state/run-state.js';
+import type { RunStore } from '../state/run-store.js';
+import type { CheckedEvent } from './check-event.js';
+import { digest, stepFieldsOf, storedForm } from './stored-form.js';
+import type { Subject } from './subjects.js';
+
+const UUID_NAMESPACE = Buffer.from('0b8e6d52c1f74a39a6d47e15c9b2f083', 'hex');
+
+/** A key belongs to its sender, so nobody else's events can reach the run. */
+export function runUuidFor(sender: string, key: string): string {
+  return uuidV5(Buffer.from(JSON.stringify([sender, key])), UUID_NAMESPACE);
+}
+
+export interface Report {
+  uuid: string;
+  sender: string;
+  key: string;
+  events: CheckedEvent[];
+  subjects: ReadonlyMap<CheckedEvent, Subject>;
+}
+
+type LogEvent = CheckedEvent & LogBody;
+
+/** Settles all of the writes before it fails, so that none is still under way when the run's turn ends. */
+export async function allOf<Value>(writes: Promise<Value>[]): Promise<Value[]> {
+  await Promise.allSettled(writes);
+  return Promise.all(writes);
+}
+
+function secretsOfEvent(event: CheckedEvent): string[] {
+  if (event.type !== 'RunStarted' && event.type !== 'RunDescribed') return [];
+  return secretsIn([event.parameters, event.context, event.labels]);
+}
+
+/** Stores what is new among one run's reported events. */
+export class Recorder {
+  // Loading a run or a log always reads up to the log's head, so a conflict needs nothing refreshed.
+  private readonly queue = new WriteQueue(() => undefined);
+
+  constructor(
+    private readonly log: EventLog,
+    private readonly runs: RunStore,
+    private readonly logs: LogStore,
+    private readonly sealer: Sealer,
+  ) {}
+
+  /** Resolves, once they are durable, with how many of the events were new. */
+  record(report: Report): Promise<number> {
+    return this.queue.run(report.uuid, async () => {
+      const run = await this.runs.load(report.uuid);
+      const existed = run.revision > 0;
+      const redactor = new Redactor([...this.runs.secretsOf(run), ...report.events.flatMap(secretsOfEvent)]);
+      const fresh = this.freshEvents(run, report, redactor);
+      const accepted = fresh.length;
+      const chunks = chunksByStream(run, report.events, redactor, this.sealer, fresh);
+      if (!existed && fresh[0]) fresh[0].origin = { sender: report.sender, key: redactor.text(report.key) };
+
+      const stored = fresh.map(({ type, ...data }): NewEvent => ({ type, version: 1, data }));
+      const added = await allOf([
+        stored.length > 0
+          ? this.log.append(RUN_STREAM + run.uuid, run.revision, stored).then(() => 0)
+          : Promise.resolve(0),
+        ...[...chunks].map(([stream, list]) => this.logs.append(stream, list, redactor)),
+      ]);
+      // Done for repeats too: the first sending may have been cut off between the log and its finding.
+      if (existed || chunks.size > 0) await this.noteFindings(run.uuid, redactor);
+      return added.reduce((sum, count) => sum + count, accepted);
+    });
+  }
+
+  private freshEvents(run: RunState, { events, subjects }: Report, redactor: Redactor): RunEvent[] {
+    const fresh = new Map<string, RunEvent>();
+    for (const event of events) {
+      if (event.type === 'LogAppended') continue;
+      const stored = storedForm(event, redactor, subjects.get(event));
+      if (run.identities.has(stored.identity) || fresh.has(stored.identity)) continue;
+      const secrets = secretsOfEvent(event);
+      if (secrets.length > 0) stored.sealed = this.sealer.sealJson(secrets);
+      fresh.set(stored.identity, stored);
+    }
+    return [...fresh.values()];
+  }
+
+  private async noteFindings(uuid: string, redactor: Redactor): Promise<void> {
+    const run = await this.runs.load(uuid);
+    const findings: NewEvent<Finding>[] = [];
+    for (const attempt of run.attempts.values()) {
+      const stream = culpritOf(run, attempt)?.log?.stream;
+      if (stream === undefined) continue;
+      const log = await this.logs.load(stream);
+      const known = run.findings.get(stream);
+      if (known?.logRevision === log.revision && redactor.known(known.message ?? '') === (known.message ?? ''))
+        continue;
+      const { message } = await this.logs.read(log, redactor);
+      findings.push({ type: 'LogRead', version: 1, data: { log: stream, logRevision: log.revision, message } });
+    }
+    if (findings.length > 0) await this.log.append(FINDING_STREAM + uuid, run.findingRevision, findings);
+  }
+}
+
+/** Sorts log text by the try it belongs to, and adds to `fresh` a mark for each log that now starts earlier. */
+function chunksByStream(
+  run: RunState,
+  events: CheckedEvent[],
+  redactor: Redactor,
+  sealer: Sealer,
+  fresh: RunEvent[],
+): Map<string, Chunk[]> {
+  const tries = new Map<string, LogEvent[]>();
+  for (const event of events.filter((item) => item.type === 'LogAppended').toSorted((a, b) => a.at - b.at)) {
+    const key = `${event.runAttempt} ${event.attempt} ${event.step}`;
+    if (!tries.get(key)?.push(event)) tries.set(key, [event]);
+  }
+  const chunks = new Map<string, Chunk[]>();
+  for (const list of tries.values()) {
+    const { at, runAttempt } = list[0]!;
+    const fields = stepFieldsOf(list[0]!, redactor);
+    const stream = logStreamOf(run.uuid, runAttempt ?? 1, fields.step, fields.attempt ?? 1);
+    const known = run.attempts
+      .get(runAttempt ?? 1)
+      ?.steps.get(fields.step)
+      ?.tries.get(fields.attempt ?? 1);
+    if (at < (known?.logStartedAt ?? Infinity)) {
+      fresh.push({ type: 'LogStarted', ...fields, at, runAttempt, identity: digest(`${stream} ${at}`) });
+    }
+    chunks.set(stream, [...(chunks.get(stream) ?? []), ...chunksOf(list, sealer)]);
+  }
+  return chunks;
+}
+
+/** With neither id nor offset, equal lines in one request are all kept, and sending that request again adds none. */
+function chunksOf(events: LogEvent[], sealer: Sealer): Chunk[] {
+  const seen = new Map<string, number>();
+  return events.map(({ text, offset, id, at }) => {
+    const bytes = Buffer.from(text);
+    if (offset !== undefined) return { bytes, offset, at };
+    if (id !== undefined) return { bytes, identity: digest(`id ${id}`), at };
+    const content = sealer.digest(`${at} ${text}`);
+    seen.set(content, (seen.get(content) ?? 0) + 1);
+    return { bytes, identity: `${content}${seen.get(content)}`, at };
+  });
+}

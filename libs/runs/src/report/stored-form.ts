@@ -1,0 +1,54 @@
+import { hash } from 'node:crypto';
+import { readable, shorten } from '#evidence/clean';
+import { Redactor } from '#evidence/redactor';
+import { canonicalJson } from '#operations/json';
+import type { JsonObject } from '#operations/json';
+import type { RunEvent, StepFields } from '../events.js';
+import type { CheckedEvent } from './check-event.js';
+import type { Subject } from './subjects.js';
+
+const STORED_TEXT_LENGTH = 65_536;
+const KEPT_FIELDS = new Set(['type', 'status', 'nextAt']);
+const DROPPED_FIELDS = new Set(['run', 'id', 'team', 'processName', 'entityName']);
+const patterns = new Redactor();
+
+export function digest(text: string): string {
+  return hash('sha256', text, 'base64url').slice(0, 16);
+}
+
+/**
+ * A step's id as stored. It cannot depend on which secrets are known so far, or one step would become two, and ids that
+ * differ only in a masked part must stay apart.
+ */
+export function stepIdOf(step: string): string {
+  const masked = patterns.text(step);
+  return masked === readable(step) ? masked : `${masked} #${digest(step).slice(0, 4)}`;
+}
+
+export function stepFieldsOf({ step, attempt, title, parent }: StepFields, redactor: Redactor): StepFields {
+  return { step: stepIdOf(step), attempt, title: title && redactor.text(title), parent: parent && stepIdOf(parent) };
+}
+
+function redacted(event: CheckedEvent, redactor: Redactor): JsonObject {
+  const stored: JsonObject = {};
+  for (const [field, value] of Object.entries<unknown>({ ...event })) {
+    if (DROPPED_FIELDS.has(field)) continue;
+    if (KEPT_FIELDS.has(field) || typeof value === 'number' || typeof value === 'boolean') stored[field] = value;
+    else if (typeof value !== 'string') stored[field] = redactor.value(value);
+    else if (field === 'step' || field === 'parent') stored[field] = stepIdOf(value);
+    else stored[field] = shorten(redactor.text(value), STORED_TEXT_LENGTH);
+  }
+  return stored;
+}
+
+/**
+ * The event as it is stored. Its identity comes from the content with secret-looking parts masked, so that it is no
+ * help in guessing them, and is the same whatever secrets of the run were known when it came.
+ */
+export function storedForm(event: CheckedEvent, redactor: Redactor, subject: Subject | undefined): RunEvent {
+  const plain = redacted(event, patterns);
+  const identity = digest(event.id === undefined ? canonicalJson(plain) : `id ${event.id}`);
+  return Object.assign(redactor.knownCount > 0 ? redacted(event, redactor) : plain, subject, {
+    identity,
+  }) as unknown as RunEvent;
+}

@@ -1,0 +1,33 @@
+import type { Database } from 'better-sqlite3';
+import type { Catalog } from '#catalog/catalog';
+import type { EventLog } from '#event-log/event-log';
+import type { Follower } from '#event-log/follower';
+import type { Sealer } from '#event-log/sealer';
+import { RunIndex } from './index/run-index.js';
+import { LogStore } from './logs/log-store.js';
+import { Recorder } from './report/recorder.js';
+import { RunStore } from './state/run-store.js';
+
+export interface Foundation {
+  log: EventLog;
+  follower: Follower;
+  catalog: Catalog;
+  sealer: Sealer;
+  now: () => number;
+}
+
+export interface RunServices extends Foundation {
+  runs: RunStore;
+  logs: LogStore;
+  index: RunIndex;
+  recorder: Recorder;
+}
+
+export function createRunServices(foundation: Foundation, viewDb: Database): RunServices {
+  const { log, follower, sealer } = foundation;
+  const runs = new RunStore(log, sealer);
+  const logs = new LogStore(log, sealer);
+  const index = new RunIndex(viewDb, runs);
+  follower.add(index);
+  return { ...foundation, runs, logs, index, recorder: new Recorder(log, runs, logs, sealer) };
+}

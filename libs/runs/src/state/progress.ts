@@ -1,0 +1,94 @@
+import type { Condition, RunStatus, StepStatus } from '../statuses.js';
+import type { Attempt, Step, Try } from './run-state.js';
+
+const MAX_DEPTH = 32;
+
+/** The step's parent, its parent's parent, and so on. Reported parents may form a ring, hence the bound. */
+export function ancestorsOf(attempt: Attempt, step: Step): Step[] {
+  const ancestors: Step[] = [];
+  let parent = step.parent === undefined ? undefined : attempt.steps.get(step.parent);
+  while (parent && parent !== step && ancestors.push(parent) < MAX_DEPTH) {
+    parent = parent.parent === undefined ? undefined : attempt.steps.get(parent.parent);
+  }
+  return ancestors;
+}
+
+/** Those of the steps that contain none of the others. */
+export function innermost(attempt: Attempt, steps: Step[]): Step[] {
+  const outer = new Set(steps.flatMap((step) => ancestorsOf(attempt, step)));
+  const inner = steps.filter((step) => !outer.has(step));
+  return inner.length > 0 ? inner : steps;
+}
+
+export function triesOf(step: Step): Try[] {
+  return [...step.tries.values()].toSorted((a, b) => a.number - b.number);
+}
+
+export function hasBegun({ startedAt, logStartedAt, finish }: Try): boolean {
+  return startedAt !== undefined || logStartedAt !== undefined || finish !== undefined;
+}
+
+/** The try that speaks for the step: its latest, unless that was only ever scheduled. */
+export function tellingTry(step: Step): Try {
+  return hasBegun(step.latest) ? step.latest : (triesOf(step).findLast(hasBegun) ?? step.latest);
+}
+
+function isWaiting(step: Step, since: number | undefined, endedAt: number | undefined): boolean {
+  return since !== undefined && (endedAt ?? -1) < since && (step.latest.startedAt ?? -1) <= since;
+}
+
+export function stepStatus(attempt: Attempt, step: Step): StepStatus {
+  const { latest } = step;
+  if (latest.finish) return latest.finish.status;
+  if (attempt.finish) return tellingTry(step).finish?.status ?? 'Unknown';
+  if (isWaiting(step, step.approval?.at, step.decidedAt)) return 'Unapproved';
+  if (isWaiting(step, step.timer?.at, step.firedAt)) return 'Waiting';
+  if (hasBegun(latest)) return 'Running';
+  return latest.retry ? 'Retrying' : 'Created';
+}
+
+export function runStatus(attempt: Attempt): RunStatus {
+  if (attempt.finish) return attempt.finish.status;
+  const active = [...attempt.open].filter((step) => stepStatus(attempt, step) !== 'Created');
+  const statuses = innermost(attempt, active).map((step) => stepStatus(attempt, step));
+  if (statuses.some((status) => status === 'Running' || status === 'Retrying')) return 'Running';
+  if (statuses.length > 0) return 'Wait';
+  if (attempt.startStated || attempt.heartbeat) return 'Running';
+  for (const { latest } of attempt.steps.values()) if (latest.finish && !latest.finish.inferred) return 'Running';
+  return 'Created';
+}
+
+/** The conditions that follow from the events alone. `lost` also needs the clock: see leaseOf. */
+export function conditionsOf(attempt: Attempt): Condition[] {
+  if (attempt.finish) return [];
+  const open = [...attempt.open];
+  const conditions: Condition[] = [];
+  if (attempt.number > 1 || open.some(({ latest }) => latest.number > 1 || latest.retry)) conditions.push('retrying');
+  if (open.some((step) => stepStatus(attempt, step) === 'Unapproved')) conditions.push('awaitingApproval');
+  return conditions;
+}
+
+/** When the run counts as lost if nothing more is heard. Infinity for a run that holds no lease. */
+export function leaseOf(attempt: Attempt): number {
+  return attempt.finish ? Infinity : (attempt.heartbeat?.leaseUntil ?? Infinity);
+}
+
+/** Null where either end is unknown, or the clocks disagree about which came first. */
+export function durationOf(startedAt: number | undefined, finishedAt: number | undefined): number | null {
+  const duration = (finishedAt ?? NaN) - (startedAt ?? NaN);
+  return duration >= 0 ? duration : null;
+}
+
+/** What answers call each step: its title, with its id as well where titles repeat. */
+export function elementNames(attempt: Attempt): (step: Step) => string {
+  let uses: Map<string, number> | undefined;
+  return ({ id, title }) => {
+    if (title === undefined) return id;
+    if (!uses) {
+      uses = new Map();
+      for (const step of attempt.steps.values())
+        uses.set(step.title ?? step.id, (uses.get(step.title ?? step.id) ?? 0) + 1);
+    }
+    return uses.get(title) === 1 ? title : `${title} (${id})`;
+  };
+}

@@ -1,0 +1,220 @@
+import { jsonBytes } from '#operations/json';
+import type { Description, Finding, RunEvent, StepFields } from '../events.js';
+import { ENDED_RUN_STATUSES, ENDED_STEP_STATUSES, isStepFailure } from '../statuses.js';
+
+export type EventOf<Type extends RunEvent['type']> = RunEvent & { type: Type };
+type Wait = EventOf<'ApprovalRequested' | 'TimerSet'>;
+
+/** One attempt at a step. */
+export interface Try {
+  number: number;
+  startedAt?: number;
+  finish?: EventOf<'StepFinished'>;
+  retry?: EventOf<'RetryScheduled'>;
+  logStartedAt?: number;
+}
+
+export interface Step {
+  id: string;
+  title?: string;
+  parent?: string;
+  firstAt: number;
+  tries: Map<number, Try>;
+  latest: Try;
+  approval?: Wait;
+  decidedAt?: number;
+  timer?: Wait;
+  firedAt?: number;
+}
+
+/** One attempt at the run. */
+export interface Attempt {
+  number: number;
+  firstAt: number;
+  /** When the log took its first event. */
+  arrivedAt: number;
+  startedAt?: number;
+  /** The source itself said that it started. */
+  startStated?: true;
+  /** The best claim to have ended. An inferred one is the `finish` only while nothing says that the run goes on. */
+  ending?: EventOf<'RunFinished'>;
+  finish?: EventOf<'RunFinished'>;
+  heartbeat?: { receivedAt: number; leaseUntil: number };
+  steps: Map<string, Step>;
+  /** Steps whose latest try has not finished, and steps with a failed try: all that a run's status depends on. */
+  open: Set<Step>;
+  troubled: Set<Step>;
+}
+
+export interface RunState {
+  uuid: string;
+  sender: string;
+  key: string;
+  revision: number;
+  findingRevision: number;
+  /** When the log took the latest event. */
+  changedAt: number;
+  /** Roughly the memory it holds, in bytes. */
+  weight: number;
+  identities: Set<string>;
+  /** Most trusted first. */
+  descriptions: EventOf<'RunStarted' | 'RunDescribed'>[];
+  attempts: Map<number, Attempt>;
+  latestAttempt: number;
+  sealed: string[];
+  findings: Map<string, Finding>;
+}
+
+export function emptyRun(uuid: string): RunState {
+  return {
+    uuid,
+    sender: '',
+    key: '',
+    revision: 0,
+    findingRevision: 0,
+    changedAt: 0,
+    weight: 2000,
+    identities: new Set(),
+    descriptions: [],
+    attempts: new Map(),
+    latestAttempt: 0,
+    sealed: [],
+    findings: new Map(),
+  };
+}
+
+/**
+ * Applies one event to the state, in place. Each field takes the least or greatest of its candidates under a total
+ * order, which is why the order of arrival cannot change the outcome.
+ */
+export function evolve(run: RunState, event: RunEvent, recordedAt: number): void {
+  run.revision++;
+  run.changedAt = recordedAt;
+  run.weight += 600 + ('message' in event ? (event.message?.length ?? 0) : 0);
+  run.identities.add(event.identity);
+  if (event.origin) Object.assign(run, event.origin);
+  if (event.sealed) run.sealed.push(event.sealed);
+  const attempt = attemptFor(run, event, recordedAt);
+
+  switch (event.type) {
+    case 'RunStarted':
+    case 'RunDescribed':
+      if (event.type === 'RunStarted') attempt.startedAt = Math.min(attempt.startedAt ?? Infinity, event.at);
+      if (event.type === 'RunStarted' && !event.inferred) attempt.startStated = true;
+      if (event.parameters || event.context) run.weight += jsonBytes([event.parameters, event.context]);
+      run.descriptions.push(event);
+      run.descriptions.sort(byTrust);
+      break;
+    case 'RunFinished':
+      attempt.ending = finalOf(attempt.ending, event, ENDED_RUN_STATUSES);
+      break;
+    case 'Heartbeat':
+      attempt.heartbeat = {
+        receivedAt: Math.max(attempt.heartbeat?.receivedAt ?? 0, recordedAt),
+        leaseUntil: Math.max(attempt.heartbeat?.leaseUntil ?? 0, recordedAt + event.ttlSeconds * 1000),
+      };
+      break;
+    default:
+      evolveStep(attempt, event);
+  }
+  const goesOn = attempt.ending?.inferred && (attempt.startStated ?? attempt.open.size > 0);
+  attempt.finish = goesOn ? undefined : attempt.ending;
+}
+
+function attemptFor(run: RunState, { runAttempt: number = 1, at }: RunEvent, arrivedAt: number): Attempt {
+  let attempt = run.attempts.get(number);
+  if (!attempt) {
+    attempt = { number, firstAt: at, arrivedAt, steps: new Map(), open: new Set(), troubled: new Set() };
+    run.attempts.set(number, attempt);
+    run.latestAttempt = Math.max(run.latestAttempt, number);
+  }
+  attempt.firstAt = Math.min(attempt.firstAt, at);
+  return attempt;
+}
+
+function evolveStep(attempt: Attempt, event: RunEvent & StepFields): void {
+  const { step: id, attempt: number = 1, at } = event;
+  const known = attempt.steps.get(id);
+  const current: Try = known?.tries.get(number) ?? { number };
+  const step: Step = known ?? { id, firstAt: at, tries: new Map(), latest: current };
+  attempt.steps.set(id, step);
+  step.tries.set(number, current);
+  if (number > step.latest.number) step.latest = current;
+  step.firstAt = Math.min(step.firstAt, at);
+  step.title = least(step.title, event.title);
+  if (event.parent !== id) step.parent = least(step.parent, event.parent);
+
+  if (event.type === 'StepStarted') current.startedAt = Math.min(current.startedAt ?? Infinity, at);
+  if (event.type === 'LogStarted') current.logStartedAt = Math.min(current.logStartedAt ?? Infinity, at);
+  if (event.type === 'StepFinished') current.finish = finalOf(current.finish, event, ENDED_STEP_STATUSES);
+  if (event.type === 'RetryScheduled') current.retry = laterOf(current.retry, event);
+  if (event.type === 'ApprovalRequested') step.approval = laterOf(step.approval, event as Wait);
+  if (event.type === 'TimerSet') step.timer = laterOf(step.timer, event as Wait);
+  if (event.type === 'ApprovalDecided') step.decidedAt = Math.max(step.decidedAt ?? 0, at);
+  if (event.type === 'TimerFired') step.firedAt = Math.max(step.firedAt ?? 0, at);
+
+  if (step.latest.finish) attempt.open.delete(step);
+  else attempt.open.add(step);
+  if (isStepFailure(current.finish?.status)) attempt.troubled.add(step);
+}
+
+function least(a: string | undefined, b: string | undefined): string | undefined {
+  return a === undefined || (b !== undefined && b < a) ? b : a;
+}
+
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : Number(a > b);
+}
+
+function laterOf<Event extends RunEvent>(a: Event | undefined, b: Event): Event {
+  return a && (a.at - b.at || compareText(a.identity, b.identity)) > 0 ? a : b;
+}
+
+/**
+ * The latest finish wins; of two at one time, the worse status, and then the one that says more. Inferred finishes
+ * yield to stated ones, and among themselves the worst wins.
+ */
+function finalOf<Event extends EventOf<'RunFinished' | 'StepFinished'>>(
+  a: Event | undefined,
+  b: Event,
+  bySeverity: readonly string[],
+): Event {
+  if (!a) return b;
+  const worse = bySeverity.indexOf(a.status) - bySeverity.indexOf(b.status);
+  const order =
+    Number(!a.inferred) - Number(!b.inferred) ||
+    (a.inferred ? worse : 0) ||
+    a.at - b.at ||
+    worse ||
+    (a.message?.length ?? 0) - (b.message?.length ?? 0) ||
+    Number('exitCode' in a) - Number('exitCode' in b) ||
+    compareText(a.identity, b.identity);
+  return order > 0 ? a : b;
+}
+
+function byTrust(a: RunEvent, b: RunEvent): number {
+  return (
+    Number(a.type === 'RunDescribed') - Number(b.type === 'RunDescribed') ||
+    (a.runAttempt ?? 1) - (b.runAttempt ?? 1) ||
+    a.at - b.at ||
+    compareText(a.identity, b.identity)
+  );
+}
+
+/** The process, entity and source belong to the run. The rest is the attempt's own, or else another attempt's. */
+export function describe(run: RunState, attemptNumber: number = run.latestAttempt): Description {
+  const all = run.descriptions;
+  const ownFirst = [...all.filter(({ runAttempt = 1 }) => runAttempt === attemptNumber), ...all];
+  const first = <Field extends keyof Description>(events: Description[], field: Field): Description[Field] =>
+    events.find((event) => event[field] !== undefined)?.[field];
+  return {
+    process: first(all, 'process'),
+    entity: first(all, 'entity'),
+    source: first(all, 'source') ?? 'report',
+    initiator: first(ownFirst, 'initiator'),
+    url: first(ownFirst, 'url'),
+    parameters: first(ownFirst, 'parameters'),
+    context: first(ownFirst, 'context'),
+    labels: first(ownFirst, 'labels'),
+  };
+}

@@ -1,0 +1,68 @@
+import { LRUCache } from 'lru-cache';
+import type { EventLog, StoredEvent } from '#event-log/event-log';
+import type { Sealer } from '#event-log/sealer';
+import { FINDING_STREAM, RUN_STREAM } from '../events.js';
+import type { Finding, RunEvent } from '../events.js';
+import { emptyRun, evolve } from './run-state.js';
+import type { RunState } from './run-state.js';
+
+const CACHE_BYTES = 64 * 1024 * 1024;
+
+export function runUuidOf(stream: string): string {
+  return stream.slice(stream.indexOf('-') + 1);
+}
+
+/** The states of runs, folded from the log. Recent ones are kept, so that a long run is not folded again per event. */
+export class RunStore {
+  private readonly cache = new LRUCache<string, RunState>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: (run) => run.weight,
+  });
+
+  constructor(
+    private readonly log: EventLog,
+    private readonly sealer: Sealer,
+  ) {}
+
+  /** The run as the log has it now. One that does not exist has revision 0. */
+  async load(uuid: string): Promise<RunState> {
+    const run = this.cache.get(uuid) ?? emptyRun(uuid);
+    this.take(run, await this.log.read(RUN_STREAM + uuid, { from: run.revision + 1 }));
+    if (run.revision > 0) this.take(run, await this.log.read(FINDING_STREAM + uuid, { from: run.findingRevision + 1 }));
+    return run;
+  }
+
+  /** The run, at least up to these events of it. The log is read only if earlier ones are missing. */
+  advance(uuid: string, events: StoredEvent[]): RunState | Promise<RunState> {
+    const run = this.cache.get(uuid) ?? emptyRun(uuid);
+    return this.take(run, events) && run.revision > 0 ? run : this.load(uuid);
+  }
+
+  /** The secrets that the run's parameters held. */
+  secretsOf(run: RunState): string[] {
+    return run.sealed.flatMap((sealed) => this.sealer.openJson(sealed) as string[]);
+  }
+
+  /** Applies those of the events that come next. False if there is a gap before one. */
+  private take(run: RunState, events: StoredEvent[]): boolean {
+    const weight = run.weight;
+    for (const { stream, revision, type, data, recordedAt } of events) {
+      const isFinding = stream.startsWith(FINDING_STREAM);
+      const next = (isFinding ? run.findingRevision : run.revision) + 1;
+      if (revision > next) return false;
+      if (revision < next) continue;
+      if (isFinding) {
+        run.findings.set((data as Finding).log, data as Finding);
+        run.findingRevision++;
+      } else {
+        evolve(run, Object.assign(data as RunEvent, { type }), recordedAt);
+      }
+    }
+    if (run.weight !== weight) {
+      // The cache weighs an entry only when it is added.
+      this.cache.delete(run.uuid);
+      this.cache.set(run.uuid, run);
+    }
+    return true;
+  }
+}

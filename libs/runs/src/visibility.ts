@@ -1,0 +1,45 @@
+import type { Catalog } from '#catalog/catalog';
+import type { Defined } from '#catalog/definitions';
+import type { Caller, Rights } from '#operations/caller';
+import { ambiguous, notFound } from '#operations/refusal';
+import { SENDER_SCOPE } from './index/run-table.js';
+import type { RunTable } from './index/run-table.js';
+import type { RunServices } from './run-services.js';
+import type { RunState } from './state/run-state.js';
+
+/** What one caller sees of the run table, by scope code. */
+export interface Sight {
+  visible: Uint8Array;
+  entities: (Defined<'Entity'> | undefined)[];
+}
+
+// Rights are made anew whenever the catalog changes, which retires the entry.
+const sights = new WeakMap<Rights, Sight>();
+
+export function sightOf({ user, rights }: Caller, table: RunTable, catalog: Catalog): Sight {
+  const { words } = table.words.scope;
+  const known = sights.get(rights);
+  if (known?.visible.length === words.length) return known;
+  const entities = words.map((word) => catalog.of('Entity').withUuid(word ?? ''));
+  const visible = Uint8Array.from(words, (word, code) =>
+    Number(word === SENDER_SCOPE + user || rights.can('read', entities[code])),
+  );
+  sights.set(rights, { visible, entities });
+  return { visible, entities };
+}
+
+/** The run that a UUID, the start of one, or a run's key stands for, among those the caller may see. */
+export async function findRun(
+  reference: string,
+  caller: Caller,
+  { index, catalog, runs }: RunServices,
+): Promise<RunState> {
+  const { visible } = sightOf(caller, index.table, catalog);
+  const wanted = reference.trim();
+  const seen = index.named(wanted).filter(({ id }) => visible[index.table.columns.scope[id]!]);
+  const exact = seen.filter(({ key, uuid }) => key === wanted || uuid === wanted);
+  const [uuid, ...others] = new Set((exact.length > 0 ? exact : seen).map((row) => row.uuid));
+  if (uuid === undefined) throw notFound('Run', reference, "list_process_runs gives each run's uuid.");
+  if (others.length > 0) throw ambiguous('Run', reference, [uuid, ...others].toSorted());
+  return runs.load(uuid);
+}

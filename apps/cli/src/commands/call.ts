@@ -1,0 +1,43 @@
+import { messageOf } from '#operations/refusal';
+import { connect } from '../connect.js';
+import { readText } from '../read-files.js';
+import { UsageError } from '../settings.js';
+import type { Settings } from '../settings.js';
+import { print, printJson, table } from '../terminal.js';
+
+function parseArguments(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new UsageError(`The arguments are not valid JSON: ${messageOf(error)}`);
+  }
+}
+
+export async function call(
+  settings: Settings,
+  { json }: { json?: boolean },
+  tool: string | undefined,
+  given: string,
+): Promise<number> {
+  const args = parseArguments(given === '-' ? (await readText('-')).text : given);
+  const connection = connect(settings);
+  try {
+    if (tool === undefined) {
+      const tools = await connection.list();
+      if (json) printJson({ tools });
+      else
+        print(
+          ...(await table(
+            undefined,
+            tools.map(({ name, description }) => [name, description]),
+          )),
+        );
+      return 0;
+    }
+    const { content, isError } = await connection.call(tool, args);
+    printJson(JSON.parse(content[0].text));
+    return isError ? 1 : 0;
+  } finally {
+    await connection.close();
+  }
+}

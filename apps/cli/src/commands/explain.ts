@@ -1,0 +1,33 @@
+import { createReadStream } from 'node:fs';
+import { categoryOf } from '#evidence/category';
+import { fingerprintOf } from '#evidence/fingerprint';
+import { LineBuffer } from '#evidence/line-buffer';
+import { LogReader } from '#evidence/log-reader';
+import type { Reading } from '#evidence/log-reader';
+import { Redactor } from '#evidence/redactor';
+import { messageOf } from '#operations/refusal';
+import type { Settings } from '../settings.js';
+import { note, numbered, paint, print } from '../terminal.js';
+
+async function readLog(file: string): Promise<Reading> {
+  const [redactor, reader, buffer] = [new Redactor(), new LogReader(), new LineBuffer()];
+  for await (const bytes of file === '-' ? process.stdin : createReadStream(file))
+    reader.push(redactor.log(buffer.push(bytes as Buffer)));
+  return reader.push(redactor.log(buffer.end())).result();
+}
+
+export async function explain(_settings: Settings, { json }: { json?: boolean }, files: string[]): Promise<number> {
+  let exitCode = 0;
+  for (const file of files.length > 0 ? files : ['-']) {
+    try {
+      const { message, evidence, totalLines } = await readLog(file);
+      const identity = { fingerprint: message && fingerprintOf(message), category: categoryOf(message ?? '') };
+      if (json) print(JSON.stringify({ file, message, evidence, ...identity, totalLines }));
+      else print(paint('bold', `${file}: ${message ?? 'No line names a cause.'}`), ...numbered(evidence, message));
+    } catch (error) {
+      note(`runlens: ${file}: ${messageOf(error)}`);
+      exitCode = 1;
+    }
+  }
+  return exitCode;
+}

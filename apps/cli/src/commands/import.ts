@@ -1,0 +1,63 @@
+import { matchWord } from '#operations/json';
+import { messageOf } from '#operations/refusal';
+import type { FittedDiagnosis } from '#runs/diagnosis/fit-diagnosis';
+import { ENDED_RUN_STATUSES } from '#runs/statuses';
+import { FileImport } from '#sources/import-files';
+import { withCalls } from '../connect.js';
+import type { Call } from '../connect.js';
+import { filesAt, readText } from '../read-files.js';
+import { sendEvents } from '../send-events.js';
+import { UsageError } from '../settings.js';
+import type { Settings } from '../settings.js';
+import { note, plural, print, printJson } from '../terminal.js';
+
+const RUN_FILES = /\.(?:json|jsonl|ndjson|log|txt)(?:\.gz)?$/i;
+const DESCRIBED_RUNS = 10;
+
+interface Options {
+  process?: string;
+  entity?: string;
+  team?: string;
+  status?: string;
+  json?: boolean;
+}
+
+/** A reporter may be allowed to send a run and not to read it. */
+async function describeRun(call: Call, uuid: string): Promise<string> {
+  const run = await call<FittedDiagnosis>('get_process_run', { run_uuid: uuid }).catch(() => undefined);
+  const unsure = run?.source === 'file' && run.unknown.some(({ fact }) => fact === 'outcome');
+  return `${uuid.slice(0, 8)}  ${run?.summary ?? ''}${unsure ? '\n          The log states no verdict. If you know it, import it again with --status.' : ''}`;
+}
+
+export async function importFiles(
+  settings: Settings,
+  { json, status: word, ...names }: Options,
+  paths: string[],
+): Promise<number> {
+  const status = word === undefined ? undefined : matchWord(ENDED_RUN_STATUSES, word);
+  if (word !== undefined && !status)
+    throw new UsageError(`--status takes one of ${ENDED_RUN_STATUSES.join(', ')}, not "${word}".`);
+  const files = new FileImport({ ...names, status });
+  for (const given of paths) {
+    const found = filesAt(given, RUN_FILES);
+    if (found.length === 0)
+      files.problems.push({ path: given, reason: 'It has no .json, .ndjson, .log or .txt file.' });
+    for (const path of found) {
+      const file = await readText(path).catch(
+        (error: unknown) => void files.problems.push({ path, reason: messageOf(error) }),
+      );
+      if (file) files.add(file);
+    }
+  }
+
+  await withCalls(settings, async (call) => {
+    const { runs, accepted } = await sendEvents(call, files.events());
+    if (json) return printJson({ runs });
+    for (const uuid of runs.slice(0, DESCRIBED_RUNS)) print(await describeRun(call, uuid));
+    return print(
+      `Imported ${plural(runs.length, 'run')}${runs.length > 0 && accepted === 0 ? ', with nothing new' : ''}.`,
+    );
+  });
+  note(...files.problems.map(({ path, reason }) => `runlens: ${path} was not imported. ${reason}`));
+  return files.problems.length > 0 ? 1 : 0;
+}

@@ -1,0 +1,149 @@
+import { formatDuration, parseDuration } from '#operations/duration';
+import type { CountAnswer, GroupsAnswer, ListAnswer, RowsAnswer } from '#runs/query/list-process-runs';
+import type { Metrics } from '#runs/query/metrics';
+import { FAILED_RUN_STATUSES } from '#runs/statuses';
+import { ROOMY, withCalls } from '../connect.js';
+import { labelPairs } from '../labels.js';
+import { UsageError } from '../settings.js';
+import type { Settings } from '../settings.js';
+import { clock, localZone, note, paint, paintStatus, plural, print, printJson, table } from '../terminal.js';
+
+type Lists =
+  | 'status'
+  | 'process'
+  | 'entity'
+  | 'resource'
+  | 'team'
+  | 'initiator'
+  | 'source'
+  | 'label'
+  | 'failure'
+  | 'condition'
+  | 'groupBy';
+type Flags = 'failed' | 'finished' | 'myTeams' | 'anyAttempt' | 'metrics' | 'count' | 'json';
+type Options = Partial<
+  Record<Lists, string[]> &
+    Record<Flags, boolean> &
+    Record<'since' | 'until' | 'timezone', string> &
+    Record<'limit' | 'offset', number>
+>;
+
+function boundOf(flag: string, given: string | undefined): unknown {
+  if (given === undefined || /^\d{4}-\d\d/.test(given)) return given;
+  const words = given.trim().toLowerCase().replace('today', 'this-day').replace('yesterday', 'last-day');
+  const [, which, calendar] = /^(this|last)[- ](hour|day|week|month|quarter|year)$/.exec(words) ?? [];
+  if (calendar) return { calendar, offset: which === 'last' ? -1 : 0 };
+  if (parseDuration(words)) return { last: words };
+  throw new UsageError(
+    `${flag} takes today, yesterday, this-week, last-month, 24h, 7d or an ISO date such as 2026-05-24, not "${given}".`,
+  );
+}
+
+function bodyOf({
+  failed,
+  status = [],
+  myTeams,
+  team = [],
+  label,
+  since,
+  until,
+  finished,
+  count,
+  timezone,
+  json: _json,
+  ...same
+}: Options): object {
+  const pairs = labelPairs(label);
+  return {
+    ...same,
+    ...ROOMY,
+    status: [...status, ...(failed ? FAILED_RUN_STATUSES : [])],
+    team: [...team, ...(myTeams ? [{ context: 'myTeams' }] : [])],
+    labels: Object.fromEntries(
+      pairs.map(([name]) => [name, pairs.filter(([other]) => other === name).map(([, value]) => value)]),
+    ),
+    since: boundOf('--since', since),
+    until: boundOf('--until', until),
+    timezone: timezone ?? localZone(),
+    timeField: finished ? 'finished' : 'started',
+    countOnly: count,
+  };
+}
+
+const duration = (ms: number | null | undefined): string => (typeof ms === 'number' ? formatDuration(ms) : '-');
+
+function metricCells({ failureRate, p50DurationMs, p95DurationMs }: Partial<Metrics>): string[] {
+  return [
+    typeof failureRate === 'number' ? `${(failureRate * 100).toFixed(1)}%` : '-',
+    duration(p50DurationMs),
+    duration(p95DurationMs),
+  ];
+}
+
+function rowsTable({ items, window }: RowsAnswer): Promise<string[]> {
+  const time = clock(window.timezone);
+  return table(
+    ['RUN', 'STARTED', 'STATUS', 'PROCESS', 'ENTITY', 'TOOK', 'FAILURE'],
+    items.map((run) => [
+      run.uuid.slice(0, 8),
+      run.startedAt ? time(run.startedAt) : 'unknown',
+      paintStatus(run.status) + (run.attempt > 1 ? ` #${run.attempt}` : ''),
+      run.process ?? '-',
+      run.entity ?? '-',
+      duration(run.durationMs),
+      run.failure ?? '',
+    ]),
+  );
+}
+
+function groupsTable({ groups }: GroupsAnswer, { groupBy = [], metrics }: Options): Promise<string[]> {
+  const withReason = groups.some(({ failure }) => failure);
+  return table(
+    [
+      ...groupBy.map((name) => name.toUpperCase()),
+      'RUNS',
+      ...(metrics ? ['FAILED', 'P50', 'P95'] : []),
+      ...(withReason ? ['REASON'] : []),
+    ],
+    groups.map((group) => [
+      ...[group.key].flat().map((key) => key ?? '-'),
+      String(group.count),
+      ...(metrics ? metricCells(group) : []),
+      ...(withReason ? [group.failure ?? ''] : []),
+    ]),
+  );
+}
+
+function windowText({ window: { from, to, timezone } }: CountAnswer): string {
+  const time = clock(timezone);
+  return `${from ? ` from ${time(from)}` : ''}${to ? ` until ${time(to)}` : ''} (${timezone})`;
+}
+
+export async function runs(settings: Settings, options: Options): Promise<void> {
+  const body = bodyOf(options);
+  const answer = await withCalls(settings, (call) => call<ListAnswer>('list_process_runs', { body }));
+  if (options.json) return printJson(answer);
+
+  if ('returned' in answer) {
+    if (answer.returned > 0) print(...(await ('items' in answer ? rowsTable(answer) : groupsTable(answer, options))));
+    const all =
+      'items' in answer
+        ? plural(answer.total, 'run')
+        : `${plural(answer.total, 'group')} of ${plural(answer.runs, 'run')}`;
+    const more = answer.hasMore ? `. More: --offset ${(options.offset ?? 0) + answer.returned}` : '';
+    print(
+      paint(
+        'dim',
+        `${answer.returned < answer.total ? `${answer.returned} of ` : ''}${all}${windowText(answer)}${more}`,
+      ),
+    );
+  } else {
+    print(String(answer.total));
+  }
+  if (answer.metrics) print(...(await table(['FAILED', 'P50', 'P95'], [metricCells(answer.metrics)])));
+  note(
+    ...(answer.hints ?? []).map((hint) =>
+      hint.replace('Set anyAttempt: true', 'Add --any-attempt').replace('Add it to status', 'Use --failed'),
+    ),
+  );
+}

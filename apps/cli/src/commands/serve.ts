@@ -1,0 +1,97 @@
+import { join } from 'node:path';
+import { destination, levels, pino, stdTimeFunctions } from 'pino';
+import type { Logger } from 'pino';
+import { stateOf } from '#access/tokens';
+import { ADMIN } from '#catalog/definitions';
+import { codeOf, fileIn, readIfPresent, writePrivate } from '#instance/data-folder';
+import type { Instance } from '#instance/instance';
+import { takeFolder } from '#instance/local-connection';
+import { API_PREFIX } from '#operations/openapi';
+import { startServer } from '#server/start-server';
+import { callsOver } from '../connect.js';
+import { UsageError, checkUrl, variable } from '../settings.js';
+import type { Settings } from '../settings.js';
+import { stopSignal } from '../stop-signal.js';
+import { print } from '../terminal.js';
+
+const DEFAULT_PORT = '7411';
+
+interface Options {
+  port?: string;
+  host?: string;
+  publicUrl?: string;
+  demo?: boolean;
+}
+
+function portOf(given: string): number {
+  if (/^\d{1,5}$/.test(given) && Number(given) < 65_536) return Number(given);
+  throw new UsageError(`--port (RUNLENS_PORT) must be a number from 0 to 65535, not "${given}".`);
+}
+
+function createLogger(): Logger {
+  const level = variable('LOG_LEVEL')?.toLowerCase() ?? 'info';
+  const known = [...Object.keys(levels.values), 'silent'];
+  if (!known.includes(level))
+    throw new UsageError(`RUNLENS_LOG_LEVEL must be one of ${known.join(', ')}, not "${level}".`);
+  return pino(
+    { level, base: null, timestamp: stdTimeFunctions.isoTime, formatters: { level: (name) => ({ level: name }) } },
+    destination(2),
+  );
+}
+
+/** Whoever can read the folder is admin anyway, so a missing or revoked token there is replaced. */
+async function ensureAdminToken({ services: { tokens, now } }: Instance, path: string): Promise<void> {
+  const token = tokens.withSecret(readIfPresent(path) ?? '');
+  if (token && stateOf(token, now()) === 'active') return;
+  const { secret } = await tokens.issue({ user: ADMIN, name: 'admin.token', expiresAt: null });
+  writePrivate(path, `${secret}\n`);
+}
+
+function welcome(url: string, base: string, folder: string, demo: boolean): string[] {
+  const stdio = { command: process.execPath, args: [process.argv[1], 'mcp', '--data', folder] };
+  const http = { type: 'http', url: `${base}${API_PREFIX}/mcp`, headers: { Authorization: 'Bearer TOKEN' } };
+  return [
+    `listening on ${url}`,
+    ...(demo ? ['', 'DEMO: these runs are made-up examples, kept apart from your own data.'] : []),
+    '',
+    `  data         ${folder}`,
+    `  admin token  ${fileIn(folder, 'adminToken')}`,
+    `  OpenAPI      ${base}${API_PREFIX}/openapi.json`,
+    '',
+    'MCP client on this machine (read-only, needs no token):',
+    `  ${JSON.stringify({ mcpServers: { runlens: stdio } })}`,
+    'MCP client over HTTP (for TOKEN, run: runlens token create --user admin --collection diagnose):',
+    `  ${JSON.stringify({ mcpServers: { runlens: http } })}`,
+  ];
+}
+
+export async function serve(settings: Settings, { demo = false, ...flags }: Options): Promise<void> {
+  const port = portOf(flags.port ?? variable('PORT') ?? DEFAULT_PORT);
+  const host = (flags.host ?? variable('HOST') ?? '127.0.0.1').toLowerCase();
+  if (host === '') throw new UsageError('--host is empty.');
+  const publicUrl = checkUrl('--public-url', flags.publicUrl ?? variable('PUBLIC_URL'));
+  const logger = createLogger();
+  const folder = demo ? join(settings.folder, 'demo') : settings.folder;
+
+  const owner = await takeFolder({
+    folder,
+    encryptionKey: settings.encryptionKey,
+    onFault: (err) => logger.error({ err }, 'fault'),
+  });
+  try {
+    const stopped = stopSignal();
+    const { instance } = owner;
+    await ensureAdminToken(instance, fileIn(folder, 'adminToken'));
+    if (demo) await (await import('../demo.js')).loadDemo(callsOver(instance.toolbox({})), Date.now());
+    const server = await startServer(instance, { host, port, publicUrl, logger }).catch((error: unknown) => {
+      throw codeOf(error) === 'EADDRINUSE'
+        ? new Error(`Port ${port} on ${host} is in use. Choose another with --port.`)
+        : error;
+    });
+    print(...welcome(server.url, publicUrl?.replace(/\/+$/, '') ?? server.url, folder, demo));
+    logger.info({ signal: await stopped }, 'stopping');
+    await server.close();
+  } finally {
+    await owner.release();
+  }
+}

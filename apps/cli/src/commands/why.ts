@@ -1,0 +1,109 @@
+import { formatDuration } from '#operations/duration';
+import type { FailureReason } from '#runs/diagnosis/diagnose';
+import type { FittedDiagnosis } from '#runs/diagnosis/fit-diagnosis';
+import type { StepRow } from '#runs/diagnosis/steps';
+import type { RowsAnswer } from '#runs/query/list-process-runs';
+import { FAILED_RUN_STATUSES } from '#runs/statuses';
+import { withCalls } from '../connect.js';
+import type { Call } from '../connect.js';
+import type { Settings } from '../settings.js';
+import { clock, localZone, numbered, paint, paintStatus, plural, print, printJson, table } from '../terminal.js';
+
+interface Options {
+  attempt?: number;
+  json?: boolean;
+}
+
+async function latestFailure(call: Call): Promise<string> {
+  const { items } = await call<RowsAnswer>('list_process_runs', { body: { status: FAILED_RUN_STATUSES, limit: 1 } });
+  if (!items[0]) throw new Error('No run has failed. runlens runs lists them all.');
+  return items[0].uuid;
+}
+
+function section(title: string, lines: string[]): string[] {
+  return lines.length > 0 ? ['', paint('bold', title), ...lines.map((line) => `  ${line}`.trimEnd())] : [];
+}
+
+function factsOf(run: FittedDiagnosis): string[][] {
+  const zone = localZone();
+  const { failureReason: failure } = run;
+  const pairs = (values: object | null): string =>
+    Object.entries(values ?? {})
+      .map(([name, value]) => `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`)
+      .join(' ');
+  const facts = {
+    run: run.uuid,
+    started: run.startedAt && `${clock(zone)(run.startedAt)} (${zone})${run.initiator ? ` by ${run.initiator}` : ''}`,
+    team: run.team,
+    labels: pairs(run.labels),
+    with: pairs(run.parameters),
+    failure:
+      failure &&
+      [
+        failure.fingerprint,
+        failure.category !== 'unknown' && failure.category,
+        failure.exitCode !== null && `exit code ${failure.exitCode}`,
+      ]
+        .filter(Boolean)
+        .join(', '),
+    'first error': failure?.firstError,
+    link: run.url,
+  };
+  return Object.entries(facts).flatMap(([name, value]) => (value ? [[paint('dim', name), value]] : []));
+}
+
+function evidenceOf({ evidence, message, finalMessage }: FailureReason): string[] {
+  return [
+    ...section('Reported', finalMessage?.includes('\n') ? finalMessage.split('\n') : []),
+    ...section('Evidence', numbered(evidence, message)),
+  ];
+}
+
+function stepCells({ status, element, attempts, startedAt, finishedAt }: StepRow): string[] {
+  const took = Date.parse(finishedAt ?? '') - Date.parse(startedAt ?? '');
+  return [
+    paintStatus(status),
+    took >= 0 ? formatDuration(took) : '-',
+    element + (attempts > 1 ? ` (${attempts} attempts)` : ''),
+  ];
+}
+
+export async function why(
+  settings: Settings,
+  { attempt, json }: Options,
+  reference: string | undefined,
+): Promise<void> {
+  const run = await withCalls(settings, async (call) =>
+    call<FittedDiagnosis>('get_process_run', { run_uuid: reference ?? (await latestFailure(call)), attempt }),
+  );
+  if (json) return printJson(run);
+  const hidden = Number(run.omitted?.steps ?? 0);
+  print(
+    paint('bold', run.summary),
+    '',
+    ...(await table(undefined, factsOf(run))),
+    ...(run.failureReason ? evidenceOf(run.failureReason) : []),
+    ...section(
+      'Waiting on',
+      run.waitingOn.map(
+        ({ kind, element, from, until }) =>
+          `${element}: ${kind}${from ? ` from ${JSON.stringify(from)}` : ''}${until ? ` until ${until}` : ''}`,
+      ),
+    ),
+    ...section('Steps', [
+      ...(await table(undefined, run.steps.map(stepCells))),
+      ...(hidden > 0 ? [`${plural(hidden, 'step')} not shown`] : []),
+    ]),
+    ...section(
+      'Other attempts',
+      (run.otherAttempts ?? []).map((other) => `#${other.attempt} ${paintStatus(other.status)} ${other.failure ?? ''}`),
+    ),
+    ...section(
+      'Not known',
+      run.unknown.map(
+        ({ fact, element, reason }) =>
+          `${fact}${element && element !== run.failureReason?.element ? ` of ${element}` : ''}: ${reason}`,
+      ),
+    ),
+  );
+}

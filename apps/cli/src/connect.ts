@@ -1,0 +1,30 @@
+import { localConnection } from '#instance/local-connection';
+import { remoteConnection } from '#instance/remote-connection';
+import type { Connection } from '#instance/remote-connection';
+import type { Collection } from '#operations/caller';
+import { unwrap } from '#operations/toolbox';
+import type { Toolbox } from '#operations/toolbox';
+import type { Settings } from './settings.js';
+
+export type Call = <Answer>(tool: string, args: object) => Promise<Answer>;
+
+/** The largest answer that a tool gives. A terminal has no need of a small one. */
+export const ROOMY = { maxBytes: 1_048_576 };
+
+export function connect(
+  { folder, url, token, as, encryptionKey }: Settings,
+  collections?: readonly Collection[],
+): Connection {
+  if (url) return remoteConnection(url, { token, collections });
+  return localConnection({ folder, encryptionKey, onFault: console.error }, { token, as, collections });
+}
+
+export function callsOver(connection: Toolbox): Call {
+  return async <Answer>(tool: string, args: object) => unwrap(await connection.call(tool, args)) as Answer;
+}
+
+/** Makes calls whose refusals are thrown, and then lets go of the data folder. */
+export async function withCalls<Result>(settings: Settings, work: (call: Call) => Promise<Result>): Promise<Result> {
+  const connection = connect(settings);
+  return work(callsOver(connection)).finally(() => connection.close());
+}

@@ -1,0 +1,172 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { VERSION } from '#operations/version';
+import { settingsOf } from './settings.js';
+import type { GlobalOptions, Settings } from './settings.js';
+
+/** A command's code. It takes its arguments in order, after the settings and options, and may give an exit code. */
+type Handler = (settings: Settings, options: never, ...args: never[]) => Promise<number | void>;
+
+function whole(value: string): number {
+  if (!/^\d{1,15}$/.test(value)) throw new InvalidArgumentError('It must be a whole number.');
+  return Number(value);
+}
+
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+const listed = (value: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...value.split(',').map((part) => part.trim()),
+];
+const json = (): Option => new Option('--json', 'print JSON');
+
+/** Loads a command's code only when it is run, so that each starts as fast as it can. */
+function lazily(load: () => Promise<Handler>): (this: Command) => Promise<void> {
+  return async function () {
+    const settings = settingsOf(this.optsWithGlobals<GlobalOptions>());
+    process.exitCode = (await (await load())(settings, this.opts() as never, ...(this.processedArgs as never[]))) ?? 0;
+  };
+}
+
+export function createProgram(): Command {
+  const program = new Command('runlens')
+    .description('Records process runs, and says what failed, why, and what is not known.')
+    .version(VERSION)
+    .exitOverride()
+    .configureHelp({ showGlobalOptions: true })
+    .option('--data <dir>', 'the data folder (RUNLENS_DATA; default: your data directory)')
+    .option('--url <url>', 'a server to use instead (RUNLENS_URL)')
+    .option('--token <token>', 'the token to act with (RUNLENS_TOKEN)')
+    .option('--as <user>', 'on a data folder, the user to act as (RUNLENS_AS; default: admin)');
+
+  program
+    .command('runs')
+    .description('list, count or group runs')
+    .option('--failed', 'only Failed, Timeout and Partially Completed')
+    .option('--status <status>', 'only with this status', listed)
+    .option('--since <when>', 'today, yesterday, this-week, last-month, 24h, 7d, or an ISO date or time')
+    .option('--until <when>', 'the same forms; excluded')
+    .option('--timezone <zone>', 'an IANA name (default: the local zone)')
+    .option('--finished', 'place runs by their finish, not their start')
+    .option('--process <name>', 'only of this process; takes *', repeated)
+    .option('--entity <name>', 'only on this entity', repeated)
+    .option('--resource <name>', 'only on entities of this resource', repeated)
+    .option('--team <name>', 'only of this team', repeated)
+    .option('--my-teams', 'only of your teams')
+    .option('--initiator <name>', 'only started by this person', repeated)
+    .option('--source <name>', 'only from this source', listed)
+    .option('--label <name=value>', 'only with this label', repeated)
+    .option('--failure <fingerprint>', 'only with this failure', listed)
+    .option('--condition <name>', 'retrying, awaitingApproval, lost or inDoubt', listed)
+    .option('--any-attempt', 'match every attempt, not only the latest')
+    .option('--group-by <field>', 'status, process, entity, team, failure, step, day, labels.NAME…; up to two', listed)
+    .option('--metrics', 'add the failure rate and durations')
+    .option('--count', 'print only how many')
+    .option('--limit <n>', 'rows to show', whole)
+    .option('--offset <n>', 'rows to skip', whole)
+    .addOption(json())
+    .action(lazily(async () => (await import('./commands/runs.js')).runs));
+
+  program
+    .command('why')
+    .description('say what happened in a run')
+    .argument('[run]', "its id, the start of that, or the reporter's key (default: the latest failure)")
+    .option('--attempt <n>', 'an earlier attempt', whole)
+    .addOption(json())
+    .action(lazily(async () => (await import('./commands/why.js')).why));
+
+  program
+    .command('logs')
+    .description("print a step's log")
+    .argument('<run>')
+    .option('--step <name>', 'the step (default: the one that failed, or the latest)')
+    .option('--attempt <n>', 'an earlier attempt of the run', whole)
+    .option('--step-attempt <n>', 'an earlier attempt of the step', whole)
+    .option('--tail <n>', 'only the last lines', whole)
+    .option('--search <text>', 'only lines with this text, and those around them')
+    .option('--regex', 'search for an RE2 pattern')
+    .addOption(json())
+    .action(lazily(async () => (await import('./commands/logs.js')).logs));
+
+  program
+    .command('exec')
+    .description('run a command, and record it as a run')
+    .usage('--process <name> [options] -- <command> [args...]')
+    .argument('<command...>')
+    .requiredOption('--process <name>', 'what to file the run under')
+    .option('--entity <name>', 'what it runs on')
+    .option('--team <name>', 'the team, if the entity is new')
+    .option('--label <name=value>', 'a label to add', repeated)
+    .action(lazily(async () => (await import('./exec/exec.js')).exec));
+
+  program
+    .command('import')
+    .description('load GitHub Actions JSON with its logs and annotations, plain logs, or Runlens events')
+    .argument('<path...>', 'files, folders, or - for standard input')
+    .option('--process <name>', 'file the runs under this process')
+    .option('--entity <name>', 'file the runs under this entity')
+    .option('--team <name>', 'the team of entities that are new')
+    .option('--status <status>', 'how the runs of plain logs ended')
+    .addOption(json())
+    .action(lazily(async () => (await import('./commands/import.js')).importFiles));
+
+  program
+    .command('explain')
+    .description('show the lines of a log file that explain its failure; stores nothing')
+    .argument('[log...]', 'files (default: standard input)')
+    .option('--json', 'print a line of JSON for each file')
+    .action(lazily(async () => (await import('./commands/explain.js')).explain));
+
+  program
+    .command('serve')
+    .description('serve MCP and REST')
+    .option('--port <n>', 'the port; 0 picks a free one (RUNLENS_PORT; default: 7411)')
+    .option('--host <host>', 'the address to bind (RUNLENS_HOST; default: 127.0.0.1)')
+    .option('--public-url <url>', 'the address that clients use, behind a proxy (RUNLENS_PUBLIC_URL)')
+    .option('--demo', 'serve example history, from a folder of its own')
+    .action(lazily(async () => (await import('./commands/serve.js')).serve));
+
+  program
+    .command('mcp')
+    .description('serve MCP over standard input and output, read-only')
+    .option('--allow-write', 'add the operate collection')
+    .action(lazily(async () => (await import('./commands/mcp.js')).mcp));
+
+  program
+    .command('apply')
+    .description('create or update definitions')
+    .requiredOption('-f, --file <path>', 'a YAML or JSON file, a folder, or - for standard input', repeated)
+    .option('--dry-run', 'check and report, but store nothing')
+    .addOption(json())
+    .action(lazily(async () => (await import('./commands/apply.js')).apply));
+
+  const token = program.command('token').description('make, list and revoke tokens');
+  token
+    .command('create')
+    .description('print a new token')
+    .requiredOption('--user <user>')
+    .option('--name <text>', 'what it is for')
+    .option('--expires <when>', 'a duration such as 30d, an ISO date, or never (default: 90d)')
+    .option('--collection <name>', 'narrow it to diagnose, explore, operate or admin', listed)
+    .addOption(json())
+    .action(lazily(async () => (await import('./commands/token.js')).createToken));
+  token
+    .command('list')
+    .description('list tokens')
+    .option('--user <user>')
+    .addOption(json())
+    .action(lazily(async () => (await import('./commands/token.js')).listTokens));
+  token
+    .command('revoke')
+    .description('end a token at once')
+    .argument('<id>', 'its id, or the token itself')
+    .action(lazily(async () => (await import('./commands/token.js')).revokeToken));
+
+  program
+    .command('call')
+    .description('call any tool and print its result; with none, list the tools')
+    .argument('[tool]')
+    .argument('[json]', 'the arguments, or - for standard input', '{}')
+    .addOption(json().hideHelp())
+    .action(lazily(async () => (await import('./commands/call.js')).call));
+
+  return program;
+}

@@ -1,0 +1,46 @@
+import { resolve } from 'node:path';
+import envPaths from 'env-paths';
+
+/** Wrong usage, which exits with 2. */
+export class UsageError extends Error {}
+
+export interface GlobalOptions {
+  data?: string;
+  url?: string;
+  token?: string;
+  as?: string;
+}
+
+export interface Settings {
+  folder: string;
+  url?: string;
+  token?: string;
+  as?: string;
+  encryptionKey?: string;
+}
+
+/** A RUNLENS_* variable. An empty one counts as unset. */
+export function variable(name: string): string | undefined {
+  return process.env[`RUNLENS_${name}`]?.trim() || undefined;
+}
+
+export function checkUrl(name: string, url: string | undefined): string | undefined {
+  if (url === undefined || (/^https?:\/\//i.test(url) && URL.canParse(url))) return url;
+  throw new UsageError(`${name} must be an http:// or https:// address, not "${url}".`);
+}
+
+/** A flag outranks a variable, and also the variable of the flag that it excludes. */
+export function settingsOf(flags: GlobalOptions): Settings {
+  for (const name of ['data', 'url', 'token', 'as'] as const) {
+    // Taken as left out, an empty --token or --as would act as admin.
+    if (flags[name]?.trim() === '') throw new UsageError(`--${name} is empty.`);
+  }
+  if (flags.data && flags.url) throw new UsageError('Give --data or --url, not both.');
+  if (flags.as && flags.token) throw new UsageError('Give --as or --token, not both.');
+  const url = checkUrl('--url', flags.url ?? (flags.data ? undefined : variable('URL')));
+  const token = flags.token?.trim() ?? (flags.as ? undefined : variable('TOKEN'));
+  const as = flags.as ?? (token ? undefined : variable('AS'));
+  if (url && as) throw new UsageError('--as works only on a data folder. For a server, give --token.');
+  const folder = resolve(flags.data ?? variable('DATA') ?? envPaths('runlens', { suffix: '' }).data);
+  return { folder, url, token, as, encryptionKey: variable('ENCRYPTION_KEY') };
+}

@@ -1,0 +1,56 @@
+import { isIP } from 'node:net';
+import { hostname } from 'node:os';
+import type { FastifyRequest } from 'fastify';
+import type { Access } from '#access/access';
+import type { Caller } from '#operations/caller';
+import { API_PREFIX } from '#operations/openapi';
+import { Refusal, quote } from '#operations/refusal';
+import { COLLECTIONS_HEADER } from '#operations/toolbox';
+
+const HEALTH_ROUTES = new Set(['/healthz', '/readyz']);
+const OPEN_ROUTES = new Set([...HEALTH_ROUTES, '/', `${API_PREFIX}/openapi.json`]);
+const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[?::1\]?)$/;
+
+/** Decides whether a request may come in, before its body is read. */
+export class Gate {
+  private readonly publicUrl: URL | undefined;
+  private readonly exposed: boolean;
+
+  constructor(
+    private readonly access: Access,
+    private readonly host: string,
+    publicUrl: string | undefined,
+  ) {
+    this.publicUrl = publicUrl === undefined ? undefined : new URL(publicUrl);
+    this.exposed = !LOOPBACK.test(host);
+  }
+
+  admit(request: FastifyRequest): void {
+    const route = request.routeOptions.url ?? '';
+    if (HEALTH_ROUTES.has(route)) return;
+    this.checkOrigin(request);
+    if (!OPEN_ROUTES.has(route)) this.callerOf(request);
+  }
+
+  /** Asked again once the body is in, so that a slow upload cannot outlast a revocation. */
+  callerOf({ headers }: FastifyRequest): Caller {
+    const token = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
+    return this.access.callerWithToken(token, headers[COLLECTIONS_HEADER]?.toString().split(/\s*,\s*/));
+  }
+
+  /** A page can point a name of its own at this address, but cannot choose the Host and Origin that browsers send. */
+  private checkOrigin({ headers: { host = '', origin }, hostname: given }: FastifyRequest): void {
+    const name = given.toLowerCase();
+    const own =
+      this.exposed &&
+      (isIP(name.replace(/^\[|\]$/g, '')) > 0 || name === this.host || name === hostname().toLowerCase());
+    const hint = 'Start the server with --public-url set to the address that clients use.';
+    if (!own && !LOOPBACK.test(name) && name !== this.publicUrl?.hostname) {
+      throw new Refusal(403, 'FOREIGN_HOST', `This server does not answer to the host ${quote(host)}.`, hint);
+    }
+    const direct = name !== this.publicUrl?.hostname && origin === `http://${host}`;
+    if (origin !== undefined && !direct && origin !== this.publicUrl?.origin) {
+      throw new Refusal(403, 'FOREIGN_ORIGIN', `Requests from the origin ${quote(origin)} are not allowed.`, hint);
+    }
+  }
+}

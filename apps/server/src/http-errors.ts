@@ -1,0 +1,45 @@
+import { Catch, HttpException } from '@nestjs/common';
+import type { ArgumentsHost, ExceptionFilter } from '@nestjs/common';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { Refusal, messageOf, quote } from '#operations/refusal';
+import { MAX_REQUEST_BYTES, refused } from '#operations/toolbox';
+import type { Outcome } from '#operations/toolbox';
+
+export function send(reply: FastifyReply, { status, body }: Outcome): void {
+  if (status === 401) reply.header('www-authenticate', 'Bearer realm="runlens"');
+  void reply.code(status).send(body);
+}
+
+function refusalOf(error: unknown, request: FastifyRequest): Refusal | undefined {
+  if (error instanceof Refusal) return error;
+  const status =
+    error instanceof HttpException ? error.getStatus() : Number((error as { statusCode?: number }).statusCode);
+  if (status === 404) {
+    const route = `${request.method} ${quote(request.url.split('?')[0])}`;
+    return new Refusal(404, 'NOT_FOUND', `There is no route ${route}.`, 'The routes are in /api/v2/openapi.json.');
+  }
+  if (status === 413) {
+    return new Refusal(
+      413,
+      'TOO_LARGE',
+      `A request may hold ${MAX_REQUEST_BYTES / 2 ** 20} MB.`,
+      'Send it in parts. Nothing was stored.',
+    );
+  }
+  return status < 500 ? new Refusal(status, 'BAD_REQUEST', messageOf(error), 'Mend the HTTP request.') : undefined;
+}
+
+/** Gives whatever goes wrong around an operation the same form as an operation's own refusals. */
+@Catch()
+export class RefusalFilter implements ExceptionFilter {
+  catch(error: unknown, host: ArgumentsHost): void {
+    const http = host.switchToHttp();
+    const request = http.getRequest<FastifyRequest>();
+    const refusal = refusalOf(error, request);
+    if (!refusal) request.log.error({ err: error }, 'request failed');
+    send(
+      http.getResponse(),
+      refused(refusal ?? new Refusal(500, 'INTERNAL', 'Runlens failed.', 'Its log has the cause.')),
+    );
+  }
+}

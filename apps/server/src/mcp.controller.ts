@@ -1,0 +1,82 @@
+import {
+  WebStandardStreamableHTTPServerTransport,
+  createMcpHandler,
+  isLegacyRequest,
+} from '@modelcontextprotocol/server';
+import type { AuthInfo, McpHttpHandler } from '@modelcontextprotocol/server';
+import { All, Controller, Inject, Req, Res } from '@nestjs/common';
+import type { OnModuleDestroy } from '@nestjs/common';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { Instance } from '#instance/instance';
+import { createMcpServer } from '#operations/mcp-server';
+import { API_PREFIX } from '#operations/openapi';
+import type { Toolbox } from '#operations/toolbox';
+import { Gate } from './gate.js';
+import { parseBody } from './rest.controller.js';
+
+function rpcError(code: number, message: string): object {
+  return { jsonrpc: '2.0', id: null, error: { code, message } };
+}
+
+/** The request as the SDK wants it. Bare curl sends neither of the two headers that it insists on. */
+function toWebRequest({ headers }: FastifyRequest): Request {
+  const own = Object.entries(headers).flatMap(([name, value]): [string, string][] =>
+    name.startsWith('mcp-') ? [[name, String(value)]] : [],
+  );
+  return new Request('http://runlens/', {
+    method: 'POST',
+    headers: [...own, ['accept', 'application/json, text/event-stream'], ['content-type', 'application/json']],
+  });
+}
+
+/** MCP over HTTP. It keeps no sessions: every request stands alone and is answered as plain JSON. */
+@Controller(`${API_PREFIX}/mcp`)
+export class McpController implements OnModuleDestroy {
+  private readonly modern: McpHttpHandler = createMcpHandler(
+    ({ authInfo }) => createMcpServer(authInfo?.extra?.toolbox as Toolbox),
+    {
+      legacy: 'reject',
+    },
+  );
+
+  constructor(
+    @Inject(Instance) private readonly instance: Instance,
+    @Inject(Gate) private readonly gate: Gate,
+  ) {}
+
+  @All()
+  async handle(@Req() request: FastifyRequest, @Res() reply: FastifyReply): Promise<void> {
+    if (request.method !== 'POST') return reply.code(405).header('allow', 'POST').send(rpcError(-32000, 'Use POST.'));
+    const parsedBody = parseBody(request.body);
+    if (parsedBody === undefined)
+      return reply.code(400).send(rpcError(-32700, 'Parse error: the body is not valid JSON.'));
+
+    const caller = this.gate.callerOf(request);
+    const toolbox = this.instance.registry.toolboxOf(caller);
+    const web = toWebRequest(request);
+    const authInfo: AuthInfo = { token: '', clientId: caller.user, scopes: [], extra: { toolbox } };
+    const response = (await isLegacyRequest(web, parsedBody))
+      ? await this.legacy(web, parsedBody, toolbox)
+      : await this.modern.fetch(web, { parsedBody, authInfo });
+    if (response.headers.get('content-type') !== 'application/json') return reply.send(response);
+    return reply
+      .code(response.status)
+      .type('application/json')
+      .send(await response.text());
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    await this.modern.close();
+  }
+
+  /** The SDK's own handler would answer revisions before 2026-07-28 as an event stream. */
+  private async legacy(request: Request, parsedBody: unknown, toolbox: Toolbox): Promise<Response> {
+    const server = createMcpServer(toolbox);
+    const transport = new WebStandardStreamableHTTPServerTransport({
+      sessionIdGenerator: undefined,
+      enableJsonResponse: true,
+    });
+    await server.connect(transport);
+    return transport.handleRequest(request, { parsedBody }).finally(() => server.close());
+  }
+}

@@ -1,0 +1,28 @@
+import { Module } from '@nestjs/common';
+import type { DynamicModule } from '@nestjs/common';
+import { APP_FILTER } from '@nestjs/core';
+import { Instance } from '#instance/instance';
+import { Gate } from './gate.js';
+import { RefusalFilter } from './http-errors.js';
+import { McpController } from './mcp.controller.js';
+import { restController } from './rest.controller.js';
+import { ServiceController } from './service.controller.js';
+
+@Module({
+  controllers: [ServiceController, McpController],
+  providers: [{ provide: APP_FILTER, useClass: RefusalFilter }],
+})
+export class ServerModule {
+  static over(instance: Instance, gate: Gate): DynamicModule {
+    return {
+      module: ServerModule,
+      controllers: instance.registry.operations.flatMap(({ name, route }) =>
+        route ? [restController(name, route)] : [],
+      ),
+      providers: [
+        { provide: Instance, useValue: instance },
+        { provide: Gate, useValue: gate },
+      ],
+    };
+  }
+}

@@ -1,0 +1,33 @@
+import { Controller, Get, Inject } from '@nestjs/common';
+import { Instance } from '#instance/instance';
+import type { JsonObject } from '#operations/json';
+import { API_PREFIX, openApiDocument } from '#operations/openapi';
+import { Refusal } from '#operations/refusal';
+import { VERSION } from '#operations/version';
+
+/** What the server says of itself, to anyone. */
+@Controller()
+export class ServiceController {
+  constructor(@Inject(Instance) private readonly instance: Instance) {}
+
+  @Get()
+  about(): JsonObject {
+    return { name: 'runlens', version: VERSION, mcp: `${API_PREFIX}/mcp`, openapi: `${API_PREFIX}/openapi.json` };
+  }
+
+  @Get(['healthz', 'readyz'])
+  health(): JsonObject {
+    if (this.instance.healthy) return { status: 'ok' };
+    throw new Refusal(
+      503,
+      'UNHEALTHY',
+      'The views have stopped following the log.',
+      'Restart the server. Its log has the cause.',
+    );
+  }
+
+  @Get(`${API_PREFIX}/openapi.json`)
+  openApi(): JsonObject {
+    return openApiDocument(this.instance.registry.operations);
+  }
+}

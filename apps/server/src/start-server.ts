@@ -1,0 +1,76 @@
+import 'reflect-metadata';
+import type { AddressInfo } from 'node:net';
+import { NestFactory } from '@nestjs/core';
+import { FastifyAdapter } from '@nestjs/platform-fastify';
+import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import type { Logger } from 'pino';
+import type { Instance } from '#instance/instance';
+import { Refusal } from '#operations/refusal';
+import { MAX_REQUEST_BYTES, refused } from '#operations/toolbox';
+import { Gate } from './gate.js';
+import { send } from './http-errors.js';
+import { ServerModule } from './server.module.js';
+
+const DRAIN_MS = 10_000;
+
+export interface ServerOptions {
+  host: string;
+  port: number;
+  publicUrl?: string;
+  logger: Logger;
+}
+
+export interface RunningServer {
+  url: string;
+  /** Stops taking requests, and waits a while for those under way. */
+  close(): Promise<void>;
+}
+
+export async function startServer(
+  instance: Instance,
+  { host, port, publicUrl, logger }: ServerOptions,
+): Promise<RunningServer> {
+  const gate = new Gate(instance.access, host, publicUrl);
+  const adapter = new FastifyAdapter({
+    loggerInstance: logger,
+    disableRequestLogging: true,
+    bodyLimit: MAX_REQUEST_BYTES,
+    requestTimeout: 300_000,
+    routerOptions: { maxParamLength: 2000 },
+  });
+  const fastify = adapter.getInstance();
+  // Bodies are read as text whatever their declared type: curl -d calls JSON a form.
+  fastify.removeAllContentTypeParsers();
+  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body.toString()));
+  fastify.addHook('onRequest', (request, reply, done) => {
+    try {
+      gate.admit(request);
+    } catch (error) {
+      return error instanceof Refusal ? send(reply, refused(error)) : done(error as Error);
+    }
+    return done();
+  });
+  fastify.addHook('onResponse', ({ method, routeOptions }, { statusCode: status, elapsedTime }, done) => {
+    logger[status < 400 ? 'debug' : 'info'](
+      { method, route: routeOptions.url, status, ms: Math.round(elapsedTime) },
+      'request',
+    );
+    done();
+  });
+
+  const app = await NestFactory.create<NestFastifyApplication>(ServerModule.over(instance, gate), adapter, {
+    logger: false,
+    bodyParser: false,
+    abortOnError: false,
+  });
+  await app.listen(port, host);
+  const address = fastify.server.address() as AddressInfo;
+  return {
+    url: `http://${host.includes(':') ? `[${host}]` : host}:${address.port}`,
+    async close() {
+      const cutOff = setTimeout(() => fastify.server.closeAllConnections(), DRAIN_MS);
+      await app.close();
+      clearTimeout(cutOff);
+    },
+  };
+}

@@ -1,0 +1,40 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Instance } from '#instance/instance';
+import { unwrap } from '#operations/toolbox';
+
+/** A real store in a temporary folder, in this process, on a clock that the test sets. */
+export async function openInstance(start = '2026-05-25T12:00:00Z') {
+  const folder = mkdtempSync(join(tmpdir(), 'runlens-test-'));
+  const clock = { now: Date.parse(start) };
+  const faults: unknown[] = [];
+  const open = () => Instance.open({ folder, now: () => clock.now, onFault: (error) => faults.push(error) });
+  const lens = {
+    folder,
+    clock,
+    instance: await open(),
+    /** The tool's result as a client gets it. */
+    tool: (name: string, args: unknown = {}, as?: string) => lens.instance.toolbox({ as }).call(name, args),
+    /** The answer; a refusal is thrown. */
+    call: async (name: string, args: unknown = {}, as?: string): Promise<any> =>
+      unwrap(await lens.tool(name, args, as)),
+    report: (events: unknown, as?: string) => lens.call('report_run_events', { body: events }, as),
+    list: (body: object = {}, as?: string) => lens.call('list_process_runs', { body }, as),
+    get: (run: string, args: object = {}, as?: string) => lens.call('get_process_run', { run_uuid: run, ...args }, as),
+    apply: (...definitions: object[]) => lens.call('apply_definitions', { body: { definitions } }),
+    async restart(whileClosed?: () => void) {
+      await lens.instance.close();
+      whileClosed?.();
+      lens.instance = await open();
+    },
+    async close() {
+      await lens.instance.close();
+      rmSync(folder, { recursive: true });
+      if (faults.length > 0) throw faults[0];
+    },
+  };
+  return lens;
+}
+
+export type Lens = Awaited<ReturnType<typeof openInstance>>;

@@ -17,14 +17,14 @@ export interface Cursor {
 }
 
 const PAGING = new Set(['limit', 'offset', 'cursor', 'maxBytes']);
-const DEFAULTS: JsonObject = { ...parseInput(ListBody, {}) };
+const DEFAULTS = new Map<string, unknown>(Object.entries(parseInput(ListBody, {})));
 
 /** The arguments that say which runs are meant, without those at their default. */
 export function queryOf(body: ListBody): JsonObject {
-  const given = Object.entries<unknown>({ ...body }).filter(
+  const given = Object.entries(body).filter(
     ([name, value]) =>
       !PAGING.has(name) &&
-      value !== DEFAULTS[name] &&
+      value !== DEFAULTS.get(name) &&
       !(typeof value === 'object' && Object.keys(value ?? {}).length === 0),
   );
   return Object.fromEntries(given);

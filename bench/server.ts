@@ -1,0 +1,57 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+
+export const RUNLENS = join(import.meta.dirname, '../../bin/runlens.js');
+
+export interface Server {
+  url: string;
+  adminToken: string;
+  residentMb(): number;
+  /** The `response` of a REST call. A body that is text is sent as it is. */
+  rest<Answer>(path: string, body?: unknown, token?: string): Promise<Answer>;
+  stop(): Promise<void>;
+}
+
+export async function startServer(folder: string): Promise<Server> {
+  const child = spawn(process.execPath, [RUNLENS, 'serve', '--port', '0', '--data', folder], {
+    stdio: ['ignore', 'pipe', 'inherit'],
+    env: { ...process.env, RUNLENS_LOG_LEVEL: 'warn' },
+  });
+  const [line] = (await once(createInterface(child.stdout), 'line')) as [string];
+  const url = line.replace('listening on ', '');
+  const adminToken = readFileSync(join(folder, 'admin.token'), 'utf8').trim();
+  return {
+    url,
+    adminToken,
+    residentMb: () => Number(execFileSync('ps', ['-o', 'rss=', '-p', String(child.pid)])) / 1024,
+    async rest<Answer>(path: string, body?: unknown, token = adminToken): Promise<Answer> {
+      const request =
+        body === undefined ? {} : { method: 'POST', body: typeof body === 'string' ? body : JSON.stringify(body) };
+      const reply = await fetch(`${url}/api/v2${path}`, { ...request, headers: { authorization: `Bearer ${token}` } });
+      const { response, error } = (await reply.json()) as { response: Answer; error: unknown };
+      if (error) throw new Error(JSON.stringify(error));
+      return response;
+    },
+    async stop() {
+      if (child.kill()) await once(child, 'exit');
+    },
+  };
+}
+
+export async function connectMcp({ url }: Server, token: string): Promise<Client> {
+  const client = new Client({ name: 'bench', version: '1' });
+  const requestInit = { headers: { authorization: `Bearer ${token}` } };
+  await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/api/v2/mcp`), { requestInit }));
+  return client;
+}
+
+export async function callTool<Answer>(client: Client, name: string, args: Record<string, unknown>): Promise<Answer> {
+  const { content, isError } = await client.callTool({ name, arguments: args });
+  const { text } = content[0] as { text: string };
+  if (isError) throw new Error(text);
+  return (JSON.parse(text) as { body: { response: Answer } }).body.response;
+}

@@ -1,6 +1,5 @@
 const shared = {
   testEnvironment: 'node',
-  testEnvironmentOptions: { customExportConditions: ['source', 'node'] },
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
   modulePathIgnorePatterns: ['<rootDir>/dist/'],
@@ -25,6 +24,8 @@ export default {
     {
       ...shared,
       displayName: 'unit',
+      // Only here: the MCP clients of the other projects need packages whose `source` is TypeScript.
+      testEnvironmentOptions: { customExportConditions: ['source', 'node'] },
       testMatch: ['<rootDir>/{apps,libs}/**/*.spec.ts', '<rootDir>/test/service/**/*.spec.ts'],
     },
     { ...shared, displayName: 'e2e', testMatch: ['<rootDir>/test/e2e/**/*.spec.ts'] },

@@ -30,16 +30,16 @@ function refusalOf(error: unknown, request: FastifyRequest): Refusal | undefined
 }
 
 /** Gives whatever goes wrong around an operation the same form as an operation's own refusals. */
+export function sendError(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
+  const refusal = refusalOf(error, request);
+  if (!refusal) request.log.error({ err: error }, 'request failed');
+  send(reply, refused(refusal ?? new Refusal(500, 'INTERNAL', 'Runlens failed.', 'Its log has the cause.')));
+}
+
 @Catch()
 export class RefusalFilter implements ExceptionFilter {
   catch(error: unknown, host: ArgumentsHost): void {
     const http = host.switchToHttp();
-    const request = http.getRequest<FastifyRequest>();
-    const refusal = refusalOf(error, request);
-    if (!refusal) request.log.error({ err: error }, 'request failed');
-    send(
-      http.getResponse(),
-      refused(refusal ?? new Refusal(500, 'INTERNAL', 'Runlens failed.', 'Its log has the cause.')),
-    );
+    sendError(error, http.getRequest(), http.getResponse());
   }
 }

@@ -18,6 +18,8 @@ export function parseBody(body: unknown): unknown {
 }
 
 function argumentsOf({ params, query, body }: FastifyRequest, { textBody }: Route): JsonObject {
+  const misplaced = ['body', ...Object.keys(params as JsonObject)].find((name) => name in (query as JsonObject));
+  if (misplaced) throw invalid(`${misplaced} is not a query parameter.`, 'Remove it from the query.');
   const args = { ...(query as JsonObject), ...(params as JsonObject) };
   if (body === undefined || body === '') return args;
   const value = textBody ? body : parseBody(body);

@@ -1,17 +1,20 @@
 import 'reflect-metadata';
 import type { AddressInfo } from 'node:net';
+import { finished } from 'node:stream/promises';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
 import type { Instance } from '#instance/instance';
 import { Refusal } from '#operations/refusal';
 import { MAX_REQUEST_BYTES, refused } from '#operations/toolbox';
 import { Gate } from './gate.js';
-import { send } from './http-errors.js';
+import { send, sendError } from './http-errors.js';
 import { ServerModule } from './server.module.js';
 
 const DRAIN_MS = 10_000;
+const DISCARD_MS = 5000;
 
 export interface ServerOptions {
   host: string;
@@ -36,6 +39,8 @@ export async function startServer(
     disableRequestLogging: true,
     bodyLimit: MAX_REQUEST_BYTES,
     requestTimeout: 300_000,
+    frameworkErrors: (error: FastifyError, request: FastifyRequest, reply: FastifyReply) =>
+      sendError(error, request, reply),
     routerOptions: { maxParamLength: 2000 },
   });
   const fastify = adapter.getInstance();
@@ -49,6 +54,11 @@ export async function startServer(
       return error instanceof Refusal ? send(reply, refused(error)) : done(error as Error);
     }
     return done();
+  });
+  // Closing on a client that is still sending resets its connection, and it never reads why it was refused.
+  fastify.addHook('onSend', async ({ raw }, { statusCode }) => {
+    if (statusCode < 400 || raw.complete) return;
+    await finished(raw.resume(), { signal: AbortSignal.timeout(DISCARD_MS) }).catch(() => undefined);
   });
   fastify.addHook('onResponse', ({ method, routeOptions }, { statusCode: status, elapsedTime }, done) => {
     logger[status < 400 ? 'debug' : 'info'](

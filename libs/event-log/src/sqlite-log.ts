@@ -24,7 +24,7 @@ type Row = [string, number, string, number, number, string, Buffer | null, numbe
 interface PendingAppend {
   stream: string;
   expectedRevision: number;
-  events: readonly NewEvent[];
+  events: NewEvent<string>[];
   resolve(this: void): void;
   reject(this: void, error: unknown): void;
 }
@@ -57,7 +57,9 @@ export class SqliteLog implements EventLog {
 
   append(stream: string, expectedRevision: number, events: readonly NewEvent[]): Promise<void> {
     return new Promise((resolve, reject) => {
-      const waiting = this.pending.push({ stream, expectedRevision, events, resolve, reject });
+      // Done before the append joins a shared commit, where data that is not JSON would fail the others too.
+      const encoded = events.map((event) => ({ ...event, data: JSON.stringify(event.data) }));
+      const waiting = this.pending.push({ stream, expectedRevision, events: encoded, resolve, reject });
       if (waiting === 1) setImmediate(() => this.commit());
     });
   }
@@ -69,7 +71,7 @@ export class SqliteLog implements EventLog {
   }
 
   async follow(prefixes: readonly string[], after: Position | null, limit: number): Promise<Batch> {
-    const wanted = prefixes.map(() => 'instr(stream, ?) = 1').join(' OR ');
+    const wanted = prefixes.map(() => 'instr(stream, ?) = 1').join(' OR ') || 'FALSE';
     const sql = `SELECT ${COLUMNS} FROM events WHERE position > ? AND (${wanted}) ORDER BY position LIMIT ?`;
     const rows = this.rows(sql, Number(after), ...prefixes, limit);
     const atEnd = rows.length < limit;
@@ -107,7 +109,7 @@ export class SqliteLog implements EventLog {
     if (revision !== expectedRevision) return false;
     const insert = this.statement('INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)');
     for (const { type, version, data, bytes } of events) {
-      insert.run(stream, ++revision, type, version, recordedAt, JSON.stringify(data), bytes ?? null);
+      insert.run(stream, ++revision, type, version, recordedAt, data, bytes ?? null);
     }
     return true;
   }

@@ -1,4 +1,4 @@
-import { readable, stripAnsi } from './clean.js';
+import { linesOf, readable, stripAnsi } from './clean.js';
 import { MASK, isSecretName, maskPatterns } from './secret-patterns.js';
 
 /** Shorter values would be masked in too much ordinary text. */
@@ -18,7 +18,7 @@ function formsOf(value: string): string[] {
       .slice(Math.ceil((shift * 4) / 3), Math.floor(((shift + bytes.length) * 4) / 3)),
   );
   const urlSafe = encoded.map((form) => form.replaceAll('+', '-').replaceAll('/', '_'));
-  const parts = [...secret.split(/\s*\n\s*/), bytes.toString('base64'), ...encoded, ...urlSafe];
+  const parts = [...linesOf(secret).map((line) => line.trim()), bytes.toString('base64'), ...encoded, ...urlSafe];
   return [
     ...(secret.includes('\n') ? [] : [secret]),
     encodeURIComponent(secret),

@@ -3,7 +3,7 @@ export const MASK = '***';
 // Every pattern here stays within one line, and starts at a fixed word or at a word boundary so that it runs in
 // linear time.
 const KNOWN_TOKENS = new RegExp(
-  `\\b(?:${[
+  `(?:\\b|(?<=%[0-9A-F]{2}|\\\\[nrt]))(?:${[
     String.raw`gh[pousr]_[A-Za-z0-9]{16,}`,
     String.raw`github_pat_\w{20,}`,
     String.raw`gl(?:pat|rt|dt|cbt|ptt)-[\w.-]{16,}`,
@@ -27,8 +27,8 @@ const KNOWN_TOKENS = new RegExp(
   'g',
 );
 
-const SECRET_WORD = String.raw`pass(?:word|wd|phrase)|secret|token|credentials?|(?:api|access|private|secret|signing|encryption|account|master|license)[_-]?key`;
-const VALUE = String.raw`(\\?"[^"\r\n]{1,4000}"|'[^'\r\n]{1,4000}'|[^\s"'&\\]+)`;
+const SECRET_WORD = String.raw`pass(?:word|wd|phrase)|secret|secret_key_base|token|credentials?|(?:api|access|private|secret|signing|encryption|account|master|license)[_-]?key`;
+const VALUE = String.raw`("(?:[^"\\\r\n]|\\.){1,4000}"|\\?"[^"\r\n]{1,4000}"|'[^'\r\n]{1,4000}'|(?:["'](?=[\w+/-]{8}))?[^\s"'&\\]+)`;
 const ASSIGNMENT = new RegExp(
   String.raw`((?:${SECRET_WORD}|_pass|[_;]pwd)\\?["']?[ \t]{0,8}(?:=>|:=|=(?!=)|:(?!:))[ \t]{0,8})${VALUE}`,
   'gi',
@@ -42,6 +42,7 @@ const AFTER_PREFIX = [
   /([?&](?:sig|signature|x-amz-signature|x-goog-signature|key|auth|pwd)=)[^\s&"']{6,}/gi,
   /(hooks\.slack\.com\/services\/|discord(?:app)?\.com\/api\/webhooks\/)[\w/-]+/g,
   /(authorization\\?["']?[ \t]?[:=][ \t]?\\?["']?(?:bearer|basic|token|digest|apikey)[ \t])[^\s"'\\]+/gi,
+  /(authorization\\?["']?[ \t]?[:=][ \t]?\\?["']?)(?=[\w.~+/-]{0,100}\d)[\w.~+/=-]{20,}/gi,
   /(\bBearer )(?=[\w.~+/-]{0,100}\d)[\w.~+/=-]{12,}/g,
   /(\b(?:set-)?cookie: )[\w-]+=[^\r\n"']+/gi,
   /(\bcurl [^\n]{0,200}?(?:-u|--user) ["']?[^\s:]{1,100}:)[^\s"']+/g,
@@ -56,14 +57,14 @@ const KEY_LINE_LENGTHS = new Set([64, 70, 76]);
 
 /** Values that say something about a secret, or stand in for one. Masking them would hide the cause of a failure. */
 const NOT_A_SECRET =
-  /^["']?(?:\*+|true|false|yes|no|null|nil|none|undefined|read|write|string|required|missing|invalid|expired|empty|unset|not|\$\{.*|\$[A-Z_(].*|\{\{.*|[<[{(].{0,40})["']?[,.;]?$/i;
+  /^["']?(?:\*+|true|false|yes|no|null|nil|none|undefined|read|write|string|required|missing|invalid|expired|empty|unset|not|\$\{.*|\$[A-Z_(].*|\{\{.*|[<[{(]\D{0,40})["']?[,.;]?$/i;
 
 /** In "failed to refresh token: connection refused" or "npm run token:refresh", what follows the word is prose. */
 function isProse(before: string, prefix: string, value: string): boolean {
   if (/pass|=/i.test(prefix)) return false;
   if (value.length <= 3) return true;
   const inSentence = /[a-z] [\w-]*$/i.test(before) || /\S$/.test(prefix) || /^\s/.test(prefix);
-  return inSentence && /^[A-Za-z][a-z]{0,13}(?:_[a-z]{1,14}){0,2}[,.:;]?$/.test(value);
+  return inSentence && /^(?:[A-Za-z][a-z]{0,13}(?:_[a-z]{1,14}){0,2}[,.:;]?|(?:[A-Z][a-z]{1,14}){2,5}:)$/.test(value);
 }
 
 function maskValue(match: string, prefix: string, value: string, index: number, text: string): string {

@@ -8,6 +8,8 @@ export type Unit = (typeof UNITS)[number];
 const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
 const DAY_MS = 24 * HOUR_MS;
+/** Too short a time for a zone to change its offset and change it back. */
+const LEAP_HOURS = 96;
 const KEPT_PERIODS = 20_000;
 
 export interface Period {
@@ -55,9 +57,23 @@ function hourAt(at: number, zone: Zone): Period {
   };
 }
 
+/** Hours are counted one by one across a change of offset, because there they can be short. */
+function hourFrom(at: number, shift: number, zone: Zone): Period {
+  const direction = Math.sign(shift);
+  let hour = hourAt(at, zone);
+  for (let left = Math.abs(shift); left > 0;) {
+    const leap = Math.min(left, LEAP_HOURS);
+    const landing = hour.start + direction * leap * HOUR_MS;
+    const steady = zone.offset(landing) === zone.offset(hour.start);
+    hour = hourAt(steady ? landing : direction > 0 ? hour.end : hour.start - 1, zone);
+    left -= steady ? leap : 1;
+  }
+  return hour;
+}
+
 /** The period that holds the instant, or the one `shift` periods after it. Weeks start on Monday. */
 export function periodAt(at: number, unit: Unit, zone: Zone, shift = 0): Period {
-  if (unit === 'hour') return hourAt(at + shift * HOUR_MS, zone);
+  if (unit === 'hour') return hourFrom(at, shift, zone);
   const wall = DateTime.fromMillis(at + zone.offset(at) * MINUTE_MS, { zone: 'utc' });
   const first = wall.startOf(unit).plus({ [unit]: shift });
   return {

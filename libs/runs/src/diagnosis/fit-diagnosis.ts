@@ -128,5 +128,6 @@ export function fitDiagnosis(whole: Diagnosis, maxBytes: number): FittedDiagnosi
     if (fits(fitted, maxBytes)) return fitted;
   }
   const { uuid, status, summary } = whole;
-  return { uuid, status, summary, omitted: { how: 'All else is left out. Raise maxBytes.' } };
+  const brief = shorten(summary, Math.max(40, Math.floor(maxBytes / 6)));
+  return { uuid, status, summary: brief, omitted: { how: 'All else is left out. Raise maxBytes.' } };
 }

@@ -1,19 +1,43 @@
 import { keyOf } from '#catalog/definitions';
 import type { StoredEvent } from '#event-log/event-log';
 import { shorten } from '#evidence/clean';
+import { Redactor } from '#evidence/redactor';
 import { isoTime } from '#operations/duration';
 import { Required, text } from '#operations/fields';
 import type { JsonObject } from '#operations/json';
 import type { Operation } from '#operations/operation';
-import { DEFAULT_LIMIT, OffsetPaged, pageOf } from '#operations/paging';
+import { DEFAULT_LIMIT, OffsetPaged, fits, pageOf } from '#operations/paging';
 import { RUN_STREAM } from '../events.js';
 import type { Description, RunEvent } from '../events.js';
 import type { RunServices } from '../run-services.js';
 import { findRun } from '../visibility.js';
 import { RUN_REFERENCE } from './run-input.js';
 
+const MIN_FIELD_LENGTH = 20;
+
 class EventsInput extends OffsetPaged {
   @Required(text(), RUN_REFERENCE) run_uuid!: string;
+}
+
+interface Item {
+  head: JsonObject;
+  fields: JsonObject;
+}
+
+function shortenFields(items: Item[], length: number): { shown: JsonObject[]; hints: string[] } {
+  let shortened = 0;
+  const brief = ([name, value]: [string, unknown]): [string, unknown] => {
+    const json = typeof value === 'string' ? value : JSON.stringify(value);
+    if (json.length <= length) return [name, value];
+    shortened++;
+    return [name, shorten(json, length)];
+  };
+  const shown = items.map(({ head, fields }) => ({
+    ...head,
+    ...Object.fromEntries(Object.entries(fields).map(brief)),
+  }));
+  const hint = `Values over ${length} characters are shortened. Raise maxBytes for more of them.`;
+  return { shown, hints: shortened > 0 ? [hint] : [] };
 }
 
 export const getRunEvents: Operation<EventsInput, RunServices> = {
@@ -27,32 +51,30 @@ export const getRunEvents: Operation<EventsInput, RunServices> = {
     const run = await findRun(reference, caller, services);
     const first = cursor ?? offset;
     const stored = await services.log.read(RUN_STREAM + run.uuid, { from: first + 1, limit });
-    let shortened = 0;
-    // An event has few fields that can be large, so this leaves room for at least one.
-    const fieldLength = Math.max(100, Math.floor(maxBytes / 16));
-
+    const redactor = new Redactor(services.runs.secretsOf(run));
     const items = (stored as StoredEvent<RunEvent & Description>[]).map(
-      ({ revision, type, recordedAt, data }): JsonObject => {
+      ({ revision, type, recordedAt, data }): Item => {
         const { identity: _identity, origin: _origin, sealed: _sealed, at, entity: uuid, ...fields } = data;
         const entity = services.catalog.of('Entity').withUuid(uuid ?? '');
-        const shown = Object.entries<unknown>(fields).map(([name, value]) => {
-          const json = typeof value === 'string' ? value : JSON.stringify(value);
-          if (json.length <= fieldLength) return [name, value];
-          shortened++;
-          return [name, shorten(json, fieldLength)];
-        });
         return {
-          number: revision,
-          type,
-          at: isoTime(at),
-          recordedAt: isoTime(recordedAt),
-          ...(entity && caller.rights.can('read', entity) && { entity: keyOf(entity) }),
-          ...Object.fromEntries(shown),
+          head: {
+            number: revision,
+            type,
+            at: isoTime(at),
+            recordedAt: isoTime(recordedAt),
+            ...(entity && caller.rights.can('read', entity) && { entity: keyOf(entity) }),
+          },
+          // An event may have been stored before the parameter that names a secret in it.
+          fields: redactor.knownCount > 0 ? (redactor.value(fields) as JsonObject) : fields,
         };
       },
     );
-    const hints =
-      shortened > 0 ? [`Values over ${fieldLength} characters are shortened. Raise maxBytes for more of them.`] : [];
-    return pageOf(items, Math.max(run.revision, stored.at(-1)?.revision ?? 0), first, maxBytes, hints);
+    const total = Math.max(run.revision, stored.at(-1)?.revision ?? 0);
+    // A page holds at least one event, so values are shortened until that one fits.
+    for (let length = Math.max(100, Math.floor(maxBytes / 16)); ; length = Math.floor(length / 2)) {
+      const { shown, hints } = shortenFields(items, length);
+      const page = pageOf(shown, total, first, maxBytes, hints);
+      if (length < 2 * MIN_FIELD_LENGTH || fits(page, maxBytes)) return page;
+    }
   },
 };

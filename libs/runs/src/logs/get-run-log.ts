@@ -3,6 +3,7 @@ import { cleanLine, linesOf, shorten } from '#evidence/clean';
 import type { Passage } from '#evidence/log-reader';
 import { Redactor } from '#evidence/redactor';
 import { Optional, flag, integer, text } from '#operations/fields';
+import { jsonBytes } from '#operations/json';
 import type { Operation } from '#operations/operation';
 import { fitRows } from '#operations/paging';
 import { invalid, messageOf } from '#operations/refusal';
@@ -140,6 +141,8 @@ export const getRunLog: Operation<LogInput, RunServices> = {
     const others = loggedSteps(attempt)
       .map(elementNames(attempt))
       .filter((name) => name !== chosen?.element);
+    const listed = others.slice(0, LISTED_ELEMENTS);
+    while (listed.length > 0 && jsonBytes(listed) > maxBytes / 8) listed.pop();
     const log = chosen && (await services.logs.load(chosen.stream));
     const segments = log
       ? await services.logs.segments(log, new Redactor(services.runs.secretsOf(run)), chosen.ended)
@@ -169,7 +172,7 @@ export const getRunLog: Operation<LogInput, RunServices> = {
           (backward
             ? `The tail is cut to fit. Use endLine ${shown.at(-1)![0] - 1} with tail for the lines before.`
             : 'The answer is cut to fit. Go on from nextStartLine.'),
-        others.length > LISTED_ELEMENTS && `${others.length - LISTED_ELEMENTS} more elements have a log.`,
+        others.length > listed.length && `${others.length - listed.length} more elements have a log.`,
       ];
       return {
         element: chosen?.element ?? null,
@@ -178,7 +181,7 @@ export const getRunLog: Operation<LogInput, RunServices> = {
         passages: toPassages(backward ? shown.toReversed() : shown),
         matches,
         nextStartLine: short && !backward ? shown.at(-1)![0] + 1 : null,
-        otherElements: others.slice(0, LISTED_ELEMENTS),
+        otherElements: listed,
         hints: hints.filter((hint) => hint !== false),
       };
     });

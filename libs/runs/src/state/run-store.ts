@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { EventLog, StoredEvent } from '#event-log/event-log';
 import type { Sealer } from '#event-log/sealer';
+import { Redactor } from '#evidence/redactor';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
 import type { Finding, RunEvent } from '../events.js';
 import { emptyRun, evolve } from './run-state.js';
@@ -10,6 +11,16 @@ const CACHE_BYTES = 64 * 1024 * 1024;
 
 export function runUuidOf(stream: string): string {
   return stream.slice(stream.indexOf('-') + 1);
+}
+
+/** Messages that arrived before the parameter that names a secret were stored with that secret in them. */
+function maskMessages(run: RunState, redactor: Redactor): void {
+  for (const { ending, steps } of run.attempts.values()) {
+    const tries = [...steps.values()].flatMap((step) => [...step.tries.values()]);
+    for (const finish of [ending, ...tries.map((own) => own.finish)]) {
+      if (finish?.message) finish.message = redactor.known(finish.message);
+    }
+  }
 }
 
 /** The states of runs, folded from the log. Recent ones are kept, so that a long run is not folded again per event. */
@@ -56,6 +67,7 @@ export class RunStore {
         run.findingRevision++;
       } else {
         evolve(run, Object.assign(data as RunEvent, { type }), recordedAt);
+        if ((data as RunEvent).sealed && revision > 1) maskMessages(run, new Redactor(this.secretsOf(run)));
       }
     }
     if (run.weight !== weight) {

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Instance } from '#instance/instance';
+import { Refusal } from '#operations/refusal';
 import { unwrap } from '#operations/toolbox';
 
 /** A real store in a temporary folder, in this process, on a clock that the test sets. */
@@ -38,3 +39,10 @@ export async function openInstance(start = '2026-05-25T12:00:00Z') {
 }
 
 export type Lens = Awaited<ReturnType<typeof openInstance>>;
+
+/** The refusal that a call ends in, as plain data. An answer is thrown. */
+export async function refusalOf(call: Promise<unknown>) {
+  const outcome = await call.catch((error: unknown) => error);
+  if (outcome instanceof Refusal) return { status: outcome.status, ...outcome.problem };
+  throw outcome instanceof Error ? outcome : new Error(`Not refused: ${JSON.stringify(outcome)}`);
+}

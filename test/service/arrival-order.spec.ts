@@ -1,0 +1,142 @@
+import { expect, it } from '@jest/globals';
+import fc from 'fast-check';
+import type { Lens } from '../support/open-instance.js';
+import { AT, eachWithLens, event, iso, linesIn, started } from './fixtures.js';
+
+let lens: Lens;
+eachWithLens((own) => (lens = own));
+
+const at = fc.nat(6).map((minute) => iso(Date.parse(AT) + minute * 60_000));
+const pick = fc.constantFrom;
+const step = {
+  at,
+  step: pick('build', 'test'),
+  attempt: pick(1, 1, 2),
+  runAttempt: pick(1, 1, 1, 1, 2),
+  parent: pick(undefined, 'job'),
+};
+const message = pick(undefined, 'exit code 1', 'TypeError: x is not a function', 'already exists');
+const facts = fc.oneof(
+  fc.record({
+    type: pick('RunStarted'),
+    at,
+    process: pick('deploy', 'release'),
+    entity: pick(undefined, 'api', 'web'),
+    initiator: pick('ann', 'bob'),
+    runAttempt: step.runAttempt,
+  }),
+  fc.record({
+    type: pick('StepStarted', 'RetryScheduled', 'ApprovalRequested', 'ApprovalDecided', 'TimerSet', 'TimerFired'),
+    ...step,
+  }),
+  fc.record({ type: pick('StepFinished'), ...step, status: pick('Failed', 'Failed', 'Success', 'Timeout'), message }),
+  fc.record({
+    type: pick('RunFinished'),
+    at,
+    status: pick('Failed', 'Failed', 'Completed'),
+    message,
+    runAttempt: step.runAttempt,
+  }),
+);
+
+const CUT = 'ERROR: таблица 表 🚀 is missing\n';
+const logs = fc
+  .array(pick('plain\n', '\n', 'é', '日本語', '🚀', ' tail', 'ok\r\n', CUT, 'password=hunter2xyz\n'), {
+    minLength: 1,
+    maxLength: 12,
+  })
+  .chain((parts) => {
+    const characters = Array.from(parts.join(''));
+    const cuts = fc.array(fc.tuple(fc.nat(characters.length - 1), fc.nat(20), at), { maxLength: 7 });
+    return cuts.map((drawn) => {
+      const starts = [[0, 0, AT] as const, ...drawn].toSorted(([a], [b]) => a - b);
+      const chunks = starts.map(([from, overlap, time], i) => ({
+        type: 'LogAppended',
+        at: time,
+        step: 'build',
+        offset: Buffer.byteLength(characters.slice(0, from).join('')),
+        text: characters.slice(from, (starts[i + 1]?.[0] ?? Infinity) + overlap).join(''),
+      }));
+      return { text: parts.join(''), chunks };
+    });
+  });
+
+const FAILURE = [
+  { type: 'StepFinished', at: AT, step: 'build', status: 'Failed' },
+  { type: 'RunFinished', at: AT, status: 'Failed' },
+];
+const stories = fc
+  .tuple(fc.array(facts, { maxLength: 10 }), logs, pick([], FAILURE, FAILURE))
+  .chain(([others, log, ending]) => {
+    const events: object[] = [...others, ...log.chunks, ...ending];
+    const shuffled = fc
+      .subarray(events)
+      .chain((again) => fc.shuffledSubarray([...events, ...again], { minLength: events.length + again.length }));
+    return fc.record({
+      events: fc.constant(events),
+      text: fc.constant(log.text),
+      shuffled,
+      size: fc.integer({ min: 1, max: 5 }),
+    });
+  });
+
+async function outcomeOf(run: string, batches: object[][]) {
+  let uuid = '';
+  for (const batch of batches) uuid = (await lens.report(batch.map((own) => ({ ...own, run })))).runs[run];
+  const { items } = await lens.list({ anyAttempt: true, limit: 500, maxBytes: 1_000_000 });
+  const outcome = {
+    rows: items.filter((row: any) => row.uuid === uuid),
+    latest: await lens.get(uuid),
+    first: await lens.get(uuid, { attempt: 1 }),
+    log: await lens.call('get_run_log', { run_uuid: uuid, attempt: 1, element: 'build', stepAttempt: 1 }),
+  };
+  return JSON.parse(JSON.stringify(outcome).replaceAll(uuid, 'UUID'));
+}
+
+it('comes to one outcome however events are shuffled, repeated and batched', async () => {
+  let runs = 0;
+  const property = fc.asyncProperty(stories, async ({ events, text, shuffled, size }) => {
+    const batches = Array.from({ length: Math.ceil(shuffled.length / size) }, (_, i) =>
+      shuffled.slice(i * size, (i + 1) * size),
+    );
+    const expected = await outcomeOf(`r${runs++}`, [events]);
+    const run = `r${runs++}`;
+    expect(await outcomeOf(run, batches)).toEqual(expected);
+    const lines = text.replaceAll('hunter2xyz', '***').replaceAll('\r', '').replace(/\n$/, '').split('\n');
+    expect(linesIn(expected.log.passages)).toEqual(lines);
+    for (const row of expected.rows.filter(({ attempt }: any) => attempt === 1))
+      expect(expected.first).toMatchObject(row);
+    expect(await lens.report(events.map((own) => ({ ...own, run })))).toMatchObject({
+      accepted: 0,
+      duplicates: events.length,
+    });
+  });
+  await fc.assert(property, { seed: 3, numRuns: 80, endOnFailure: true });
+});
+
+it.each(['012', '021', '102', '120', '201', '210'])(
+  'takes the earliest of two starts, in the order %s',
+  async (order) => {
+    const events = [
+      started('a'),
+      started('a', { at: '2026-05-24T10:02Z' }),
+      event('a', 'RunFinished', { at: '2026-05-24T10:05Z', status: 'completed' }),
+    ];
+    for (const i of order) await lens.report([events[Number(i)]]);
+    expect((await lens.list()).items.map((row: any) => [row.status, row.durationMs])).toEqual([['Completed', 300_000]]);
+  },
+);
+
+it('gives a finish alone no duration, and says that its start is unknown', async () => {
+  await lens.report([event('a', 'RunFinished', { status: 'Completed' })]);
+  const run = await lens.get('a');
+  expect([run.startedAt, run.durationMs, run.failureReason]).toEqual([null, null, null]);
+  expect(run.unknown.map(({ fact }: any) => fact)).toContain('startedAt');
+  expect((await lens.list({ since: AT })).total).toBe(1);
+});
+
+it('appends text without an offset, and knows a request that is sent again', async () => {
+  const lines = ['same\n', 'same\n', 'last\n'].map((text) => event('a', 'LogAppended', { step: 'build', text }));
+  await Promise.all([lens.report(lines), lens.report(lines)]);
+  expect(linesIn((await lens.call('get_run_log', { run_uuid: 'a' })).passages)).toEqual(['same', 'same', 'last']);
+});

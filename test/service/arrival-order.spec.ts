@@ -1,7 +1,7 @@
 import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import type { Lens } from '../support/open-instance.js';
-import { AT, eachWithLens, event, iso, linesIn, started } from './fixtures.js';
+import { AT, eachWithLens, event, iso, linesIn, pagesOf, started } from './fixtures.js';
 
 let lens: Lens;
 eachWithLens((own) => (lens = own));
@@ -83,9 +83,9 @@ const stories = fc
 async function outcomeOf(run: string, batches: object[][]) {
   let uuid = '';
   for (const batch of batches) uuid = (await lens.report(batch.map((own) => ({ ...own, run })))).runs[run];
-  const { items } = await lens.list({ anyAttempt: true, limit: 500, maxBytes: 1_000_000 });
+  const pages = await pagesOf(lens, { anyAttempt: true, limit: 500, maxBytes: 1_000_000 });
   const outcome = {
-    rows: items.filter((row: any) => row.uuid === uuid),
+    rows: pages.flatMap(({ items }) => items).filter((row: any) => row.uuid === uuid),
     latest: await lens.get(uuid),
     first: await lens.get(uuid, { attempt: 1 }),
     log: await lens.call('get_run_log', { run_uuid: uuid, attempt: 1, element: 'build', stepAttempt: 1 }),

@@ -31,10 +31,13 @@ export async function askOwner(folder: string, request: OwnerRequest): Promise<u
   if (!published) return ABSENT;
   const { socket, secret } = JSON.parse(published) as OwnerAddress;
   const options = { socketPath: socket, headers: { authorization: secret }, timeout: TIMEOUT_MS };
-  const reply = await post(new URL('http://owner/'), JSON.stringify(request), options).catch((error: unknown) => {
-    if ((error as NodeJS.ErrnoException).syscall === 'connect') return undefined;
-    throw error;
-  });
+  // A leaving owner resets the connections that it has not read yet. Only a request that it accepted is in doubt.
+  let accepted = false;
+  const reply = await post(new URL('http://owner/'), JSON.stringify(request), options, () => (accepted = true)).catch(
+    (error: unknown) => {
+      if (accepted) throw error;
+    },
+  );
   if (reply?.status !== 200) return ABSENT;
   const { result, refusal } = JSON.parse(reply.text) as OwnerAnswer;
   if (refusal) throw new Refusal(refusal.status, refusal.code, refusal.message, refusal.hint);

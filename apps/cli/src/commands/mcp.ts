@@ -1,7 +1,9 @@
 import { createInterface } from 'node:readline';
 import { PassThrough } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { parseJSONRPCMessage } from '@modelcontextprotocol/server';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
+import { isObject } from '#operations/json';
 import { createMcpServer } from '#operations/mcp-server';
 import { MAX_REQUEST_BYTES } from '#operations/toolbox';
 import type { Toolbox } from '#operations/toolbox';
@@ -10,11 +12,15 @@ import type { Settings } from '../settings.js';
 import { stopSignal } from '../stop-signal.js';
 import { note, print } from '../terminal.js';
 
-const PARSE_ERROR = JSON.stringify({
-  jsonrpc: '2.0',
-  id: null,
-  error: { code: -32700, message: 'Parse error: the line is not valid JSON.' },
-});
+/** The answer to a line that is no message. `value` is undefined if it was not even JSON. */
+function errorFor(value: unknown): string {
+  const id = isObject(value) && ['string', 'number'].includes(typeof value.id) ? value.id : null;
+  const error =
+    value === undefined
+      ? { code: -32700, message: 'Parse error: the line is not valid JSON.' }
+      : { code: -32600, message: 'Invalid request: the line is not one JSON-RPC 2.0 message.' };
+  return JSON.stringify({ jsonrpc: '2.0', id, error });
+}
 
 export async function mcp(settings: Settings, { allowWrite }: { allowWrite?: boolean }): Promise<void> {
   const connection = connect(settings, allowWrite ? ['diagnose', 'explore', 'operate'] : ['diagnose', 'explore']);
@@ -33,10 +39,13 @@ export async function mcp(settings: Settings, { allowWrite }: { allowWrite?: boo
   const input = new PassThrough();
   const lines = createInterface({ input: process.stdin, crlfDelay: Infinity });
   lines.on('line', (line) => {
+    if (!line.trim()) return;
+    let value: unknown;
     try {
-      if (line.trim()) input.write(`${JSON.stringify(JSON.parse(line.replace(/^\ufeff/, '')))}\n`);
+      value = JSON.parse(line.trim());
+      input.write(`${JSON.stringify(parseJSONRPCMessage(value))}\n`);
     } catch {
-      print(PARSE_ERROR);
+      print(errorFor(value));
     }
   });
   const transport = new StdioServerTransport(input, process.stdout, { maxBufferSize: MAX_REQUEST_BYTES });

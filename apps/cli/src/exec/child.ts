@@ -7,6 +7,8 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isatty } from 'node:tty';
+import { getSystemErrorMap } from 'node:util';
+import { note } from '../terminal.js';
 
 const FORWARDED = ['SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGHUP', 'SIGUSR1', 'SIGUSR2'] as const;
 /** How long output is awaited from processes that the command left running. */
@@ -53,18 +55,28 @@ function openPipes(folder: string): Pipe[] | undefined {
   });
 }
 
+function failedStart(program: string, { code, errno = 0, message }: NodeJS.ErrnoException): Exit {
+  if (code === 'ENOENT') return { code: 127, error: `${program}: command not found` };
+  return { code: 126, error: `${program}: ${getSystemErrorMap().get(errno)?.[1] ?? message}` };
+}
+
 function exitOf(child: ChildProcess): Promise<Exit> {
   return new Promise((resolve) => {
     child.on('exit', (code, signal) =>
       resolve(signal ? { code: 128 + constants.signals[signal], signal } : { code: code ?? 1 }),
     );
-    child.on('error', ({ code }: NodeJS.ErrnoException) => {
-      if (child.pid !== undefined) return;
-      const [exit, reason] =
-        code === 'ENOENT' ? [127, 'command not found'] : [126, code === 'EACCES' ? 'permission denied' : code];
-      resolve({ code: exit, error: `${child.spawnfile}: ${reason}` });
+    child.on('error', (error) => {
+      if (child.pid === undefined) resolve(failedStart(child.spawnfile, error));
     });
   });
+}
+
+/** What the command left running would die of SIGPIPE at its next write, so `cat` takes our place as its reader. */
+function handOver(from: Readable, to: NodeJS.WriteStream): void {
+  if (from.destroyed || process.platform === 'win32') return;
+  spawn('/bin/cat', { stdio: [from, to, 'ignore'], detached: true, cwd: '/' })
+    .on('error', (error) => note(`runlens: later output of what the command left running is lost: ${error.message}`))
+    .unref();
 }
 
 /** Copies output to where ours goes. Resolves when it ends, or after the command's exit once it has gone quiet. */
@@ -95,6 +107,7 @@ async function relay(
     before = bytesRead;
     if (await Promise.race([closed, sleep(LINGER_MS, false)])) break;
   }
+  handOver(from, to);
   from.destroy();
   listener(null);
 }
@@ -109,12 +122,19 @@ export async function runChild([program, ...args]: string[], recording: Recordin
 
   // A terminal sends Ctrl-C to the command itself, and many programs take a second one as an order to quit at once.
   const atTerminal = [0, 1, 2].some(isatty);
+  let child: ChildProcess | undefined;
   const forward = (signal: NodeJS.Signals): void => {
-    if (!atTerminal || (signal !== 'SIGINT' && signal !== 'SIGQUIT')) child.kill(signal);
+    if (!atTerminal || (signal !== 'SIGINT' && signal !== 'SIGQUIT')) child?.kill(signal);
   };
   for (const signal of FORWARDED) process.on(signal, forward);
-  const child = spawn(program!, args, { stdio });
-  for (const { writer } of pipes ?? []) closeSync(writer);
+  try {
+    child = spawn(program!, args, { stdio });
+  } catch (error) {
+    // Node emits the common reasons for a failed start, and throws the others.
+    return failedStart(program!, error as NodeJS.ErrnoException);
+  } finally {
+    for (const { writer } of pipes ?? []) closeSync(writer);
+  }
 
   const exited = exitOf(child);
   const readers = pipes?.map(({ reader }) => reader) ?? [child.stdout, child.stderr];

@@ -69,6 +69,12 @@ function timeAt(holder: JsonObject, field: string): string | undefined {
   return new Date(at).toISOString();
 }
 
+function attemptOf({ run_attempt: given }: JsonObject): number {
+  const attempt = Number(given ?? 1);
+  if (Number.isSafeInteger(attempt) && attempt > 0) return attempt;
+  throw new Unreadable(`run_attempt is ${quote(given)}, which is not a whole number from 1.`);
+}
+
 function progressOf(item: JsonObject, start: string, end: string): Progress {
   const conclusion = textAt(item.conclusion)?.trim().toLowerCase();
   const status = textAt(item.status)?.trim().toLowerCase();
@@ -89,7 +95,7 @@ function locate(item: JsonObject, runId: unknown, event: JsonObject): Omit<Locat
   return {
     host: URL.canParse(page) ? new URL(page).host : 'github.com',
     runId: String(textAt(runId)),
-    runAttempt: Number(item.run_attempt ?? 1),
+    runAttempt: attemptOf(item),
     repository:
       textAt(objectAt(item.repository ?? event.repository).full_name) ??
       /\/repos\/([^/]+\/[^/]+)\/actions\//.exec(textAt(item.run_url ?? item.url) ?? '')?.[1],

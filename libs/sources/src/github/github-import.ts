@@ -1,4 +1,4 @@
-import { basename } from 'node:path';
+import { basename, dirname } from 'node:path';
 import type { ReportedEvent } from '#runs/events';
 import { Unreadable } from '../source-file.js';
 import type { Overrides, SourceFile } from '../source-file.js';
@@ -9,6 +9,20 @@ import type { JobExtras } from './job-events.js';
 import { envelopeOf, runEvents } from './run-events.js';
 
 const RUNNER_LINE = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{7}Z /m;
+/** GitHub's log archive has a folder for each job, with a file for each step. */
+const ARCHIVE_PART = /^(?:(\d{1,4})_.*|system)\.txt$/;
+
+/** The archive drops or replaces the signs that a file's name cannot hold. */
+function fileNameOf(name: string): string {
+  return name.replace(/[\s"*/:<>?\\_|]/g, '');
+}
+
+function joined(parts: Map<number, string>): string {
+  return [...parts]
+    .toSorted(([a], [b]) => a - b)
+    .map(([, text]) => (text.endsWith('\n') ? text : `${text}\n`))
+    .join('');
+}
 
 function only<Item>(items: Item[]): Item | undefined {
   return items.length === 1 ? items[0] : undefined;
@@ -22,6 +36,7 @@ export class GithubImport {
   private readonly runs = new Map<string, ReportedEvent[]>();
   private readonly jobs = new Map<Job, JobExtras>();
   private readonly byId = new Map<string, JobExtras>();
+  private readonly parts = new Map<JobExtras, Map<number, string>>();
 
   constructor(private readonly overrides: Overrides) {}
 
@@ -54,15 +69,26 @@ export class GithubImport {
   /** False if the log is not that of one of the jobs. */
   addLog({ path, text }: SourceFile): boolean {
     const head = text.slice(0, 200_000);
-    const name = /Z Complete job name: (.*)/.exec(head)?.[1] ?? basename(path).replace(/^\d+_|\.\w+$/g, '');
     const begins = Date.parse(RUNNER_LINE.exec(head)?.[0].trim() ?? '');
     const during = (job: Job): boolean =>
       begins >= Date.parse(job.createdAt) - 60_000 && begins <= Date.parse(job.completedAt ?? '9999') + 60_000;
-    const extras =
-      this.named(path) ??
-      this.sole((job) => job.name === name && (Number.isNaN(begins) || during(job))) ??
-      this.sole(during) ??
-      this.sole((job) => during(job) && hasFailed(job) && !head.includes('Z Complete job name: '));
+    const called = (name: string): JobExtras[] =>
+      this.all((job) => fileNameOf(job.name) === fileNameOf(name) && (Number.isNaN(begins) || during(job)));
+
+    const part = ARCHIVE_PART.exec(basename(path));
+    const owner = part && only(called(basename(dirname(path))));
+    if (owner) {
+      this.parts.set(owner, (this.parts.get(owner) ?? new Map<number, string>()).set(Number(part[1] ?? 0), text));
+      return true;
+    }
+
+    const stated = /Z Complete job name: (.*)/.exec(head)?.[1];
+    const namesakes = called(stated ?? basename(path).replace(/^\d+_|\.\w+$/g, ''));
+    const guess = (): JobExtras | undefined =>
+      stated === undefined ? (this.sole(during) ?? this.sole((job) => during(job) && hasFailed(job))) : undefined;
+    const extras = this.named(path) ?? only(namesakes) ?? guess();
+    if (!extras && namesakes.length > 1)
+      throw new Unreadable("Several jobs have its name. Put its job's id in the file's name.");
     if (!extras) return false;
     if (extras.log !== undefined && extras.log !== text)
       throw new Unreadable('Another file is already the log of its job.');
@@ -71,6 +97,7 @@ export class GithubImport {
   }
 
   *events(): Generator<ReportedEvent> {
+    for (const [extras, parts] of this.parts) extras.log ??= joined(parts);
     for (const events of this.runs.values()) yield* events;
     for (const [job, extras] of this.jobs) {
       yield* jobEvents(job, extras, this.overrides, this.runs.has(JSON.stringify(envelopeOf(job))));
@@ -82,7 +109,11 @@ export class GithubImport {
     return ids.map((id) => this.byId.get(id)).find(Boolean);
   }
 
+  private all(fits: (job: Job) => boolean): JobExtras[] {
+    return [...new Set([...this.jobs].filter(([job]) => fits(job)).map(([, extras]) => extras))];
+  }
+
   private sole(fits: (job: Job) => boolean): JobExtras | undefined {
-    return only([...new Set([...this.jobs].filter(([job]) => fits(job)).map(([, extras]) => extras))]);
+    return only(this.all(fits));
   }
 }

@@ -15,16 +15,35 @@ export interface FileProblem {
   reason: string;
 }
 
+function faultOf(text: string): string | undefined {
+  try {
+    JSON.parse(text);
+    return undefined;
+  } catch (error) {
+    // The parser's message quotes the text, which may hold a secret.
+    return messageOf(error).replace(/, (?:\.\.\.)?".*/s, '');
+  }
+}
+
+/** Read whole, a file with one value a line is always faulted at its second. */
+function notJson(text: string): Unreadable {
+  const lines = text.split('\n');
+  const bad = lines.findIndex((line) => line.trim() !== '' && faultOf(line) !== undefined);
+  return bad > lines.findIndex((line) => line.trim() !== '')
+    ? new Unreadable(`Line ${bad + 1} is not valid JSON: ${faultOf(lines[bad]!)}.`)
+    : new Unreadable(`It is not valid JSON: ${faultOf(text)}.`);
+}
+
 /** One JSON value, one a line, or pages run together as `gh api --paginate` prints them. */
 function parseValues(text: string): unknown[] {
   try {
     return [JSON.parse(text)];
-  } catch (error) {
+  } catch {
     try {
       // Inside a string, a line end is escaped, and so is the quote that follows the brace here.
       return JSON.parse(`[${text.replace(/([}\]])(?:[ \t]*\n\s*(?=[{[])|(?=\[?\{\s*"\w+":))/g, '$1,')}]`) as unknown[];
     } catch {
-      throw new Unreadable(`It is not valid JSON: ${messageOf(error).replace(/, (?:\.\.\.)?".*/s, '')}.`);
+      throw notJson(text);
     }
   }
 }

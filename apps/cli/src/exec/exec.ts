@@ -9,6 +9,7 @@ import { callsOver, connect } from '../connect.js';
 import { labelPairs } from '../labels.js';
 import { UsageError } from '../settings.js';
 import type { Settings } from '../settings.js';
+import { stopSignal } from '../stop-signal.js';
 import { note } from '../terminal.js';
 import { exitAs, runChild } from './child.js';
 import type { Exit } from './child.js';
@@ -104,7 +105,9 @@ export async function exec(settings: Settings, { label, ...names }: Options, com
 
   const exit = await (spool ? record(spool, command, secrets, start) : runChild(command, undefined));
   if (exit.error) note(`runlens: ${exit.error}`);
-  if (await spool?.finish(PATIENCE_MS[settings.url ? 'server' : 'folder'])) {
+  // The command has ended, so a signal now means not to wait for the sending.
+  const sending = spool?.finish(PATIENCE_MS[settings.url ? 'server' : 'folder']) ?? Promise.resolve(false);
+  if (await Promise.race([sending, stopSignal().then(() => false)])) {
     await connection.close().catch((error: unknown) => note(`runlens: ${reasonOf(error)}`));
     if (exit.code !== 0 && process.stderr.isTTY)
       note(`runlens: recorded. See: runlens why ${spool?.uuid?.slice(0, 8)}`);

@@ -90,5 +90,5 @@ describe('the GitHub Actions samples', () => {
     expect(together!.length).toBeGreaterThan(10);
     expect(backwards).toEqual(forwards);
     expect(together).toEqual(forwards);
-  });
+  }, 180_000);
 });

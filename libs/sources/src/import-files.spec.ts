@@ -74,6 +74,10 @@ describe('a plain log', () => {
     expect(read('job.log', text).verdicts).toEqual(verdicts);
   });
 
+  it('is refused if its lines end in CR alone', () => {
+    expect(read('job.log', 'Error: disk full\rdone\r').problems).toEqual([expect.stringContaining('CR alone')]);
+  });
+
   it('may be made of JSON lines', () => {
     const { events, problems } = read('app.log', '{"level":"info"}\n{"level":"warn"}\n');
     expect([problems, events[0]]).toMatchObject([[], { process: 'app', source: 'file' }]);

@@ -77,6 +77,9 @@ export class FileImport {
       }
       if (mustBeJson)
         throw new Unreadable('It holds no GitHub Actions run, job or annotations, and no Runlens events.');
+      // A lone CR rewrites its line, so all but the last line would be lost.
+      if (!file.text.includes('\n') && file.text.trim().includes('\r'))
+        throw new Unreadable('Its lines end in CR alone. Save it with LF or CRLF line ends.');
       this.logs.push(file);
     });
   }

@@ -24,8 +24,7 @@ export default {
     {
       ...shared,
       displayName: 'unit',
-      // Only here: the MCP clients of the other projects need packages whose `source` is TypeScript.
-      testEnvironmentOptions: { customExportConditions: ['source', 'node'] },
+      testEnvironmentOptions: { customExportConditions: ['runlens-source', 'node'] },
       testMatch: ['<rootDir>/{apps,libs}/**/*.spec.ts', '<rootDir>/test/service/**/*.spec.ts'],
     },
     { ...shared, displayName: 'e2e', testMatch: ['<rootDir>/test/e2e/**/*.spec.ts'] },

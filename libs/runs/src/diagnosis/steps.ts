@@ -9,6 +9,7 @@ import { isStepFailure } from '../statuses.js';
 import type { StepStatus } from '../statuses.js';
 
 const ERROR_LENGTH = 200;
+const ids = new Intl.Collator('en', { numeric: true });
 
 export interface StepRow {
   element: string;
@@ -37,7 +38,6 @@ export type NameOf = (step: Step) => string;
 /** In the order they began, each after the step that holds it. */
 export function stepsInOrder(attempt: Attempt): Step[] {
   const endOf = (step: Step): number => step.latest.finish?.at ?? Number.MAX_VALUE;
-  const ids = new Intl.Collator('en', { numeric: true });
   const siblings = (a: Step, b: Step): number =>
     a.firstAt - b.firstAt || endOf(a) - endOf(b) || ids.compare(a.id, b.id) || compareText(a.id, b.id);
   return [...attempt.steps.values()]

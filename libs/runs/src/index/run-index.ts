@@ -11,7 +11,8 @@ import { runUuidOf } from '../state/run-store.js';
 import type { RunStore } from '../state/run-store.js';
 import { CONDITIONS, RUN_STATUSES } from '../statuses.js';
 import { Dictionary } from './dictionary.js';
-import { BLOCK_ROWS, MENDED, RunTable, SENDER_SCOPE, SUPERSEDED, WORD_COLUMNS } from './run-table.js';
+import { BLOCK_ROWS } from './row-set.js';
+import { MENDED, RunTable, SENDER_SCOPE, SUPERSEDED, WORD_COLUMNS } from './run-table.js';
 import type { WordColumn } from './run-table.js';
 
 export const FAILURE_LINE_LENGTH = 200;

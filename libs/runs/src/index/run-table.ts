@@ -1,6 +1,6 @@
 import { Dictionary } from './dictionary.js';
+import { BLOCK_ROWS, RowSet } from './row-set.js';
 
-export const BLOCK_ROWS = 1024;
 const KEPT_MOVES = 50_000;
 
 /** The `state` byte: the status's index in RUN_STATUSES, and these flags. */
@@ -9,7 +9,6 @@ export const STATUS_BITS = 0x0f;
 export const SUPERSEDED = 0x10;
 /** The run's latest attempt is a later one, and completed. */
 export const MENDED = 0x20;
-export const STATE_VALUES = 0x40;
 
 /** The word in `scope` of a run with no entity is this, followed by its sender. Otherwise it is the entity's UUID. */
 export const SENDER_SCOPE = '@';
@@ -77,6 +76,9 @@ export class RunTable {
   readonly spans: Record<TimeColumn, Spans> = { time: { min: [], max: [] }, finishedAt: { min: [], max: [] } };
   /** For each scope, when a row last arrived or moved in time. */
   readonly changedAt: number[] = [];
+  readonly rowsByState = new Map<number, RowSet>();
+  /** For each block, a number that goes up whenever a row is added to it or changes its scope. */
+  readonly scopeVersions: number[] = [];
   readonly dirtyBlocks = new Set<number>();
   private moves: Move[] = [];
 
@@ -88,14 +90,23 @@ export class RunTable {
     return this.columns.time.length;
   }
 
+  get blocks(): number {
+    return Math.ceil(this.size / BLOCK_ROWS);
+  }
+
   /** Writes a row; `size` is the id of a new one. `at` is when the log took the event behind the change. */
   set(id: number, row: Row, at: number): void {
+    const block = Math.floor(id / BLOCK_ROWS);
+    if (id === this.size || this.columns.scope[id] !== row.scope) {
+      this.scopeVersions[block] = (this.scopeVersions[block] ?? 0) + 1;
+    }
     if (id === this.size) this.addRow();
     else this.noteMove(id, row, at);
     const { columns } = this;
+    this.rowsByState.get(columns.state[id]!)?.put(id, false);
     for (const name of NAMES) columns[name][id] = row[name];
     this.cover(id);
-    this.dirtyBlocks.add(Math.floor(id / BLOCK_ROWS));
+    this.dirtyBlocks.add(block);
   }
 
   /** Runs `read` on the times as they were at `horizon`, so that a row cannot cross a cursor between two pages. */
@@ -122,6 +133,7 @@ export class RunTable {
   loadBlock(block: number, rows: number, bytes: Buffer): void {
     let offset = 0;
     for (const name of NAMES) offset += bytes.copy(this.bytesOf(name, block), 0, offset);
+    this.scopeVersions[block] = 0;
     for (let i = 0; i < rows; i++) this.cover(this.size++);
   }
 
@@ -135,6 +147,7 @@ export class RunTable {
     const grown = allocate(Math.ceil((this.size * 1.5) / BLOCK_ROWS) * BLOCK_ROWS);
     for (const name of NAMES) grown[name].set(this.columns[name]);
     this.columns = grown;
+    for (const [state, rows] of this.rowsByState) this.rowsByState.set(state, rows.grownTo(this.capacity / BLOCK_ROWS));
   }
 
   private noteMove(id: number, row: Row, at: number): void {
@@ -146,6 +159,10 @@ export class RunTable {
 
   private cover(id: number): void {
     const block = Math.floor(id / BLOCK_ROWS);
+    const state = this.columns.state[id]!;
+    let rows = this.rowsByState.get(state);
+    if (!rows) this.rowsByState.set(state, (rows = new RowSet(this.capacity / BLOCK_ROWS)));
+    rows.put(id, true);
     widen(this.spans.time, block, this.columns.time[id]!);
     widen(this.spans.finishedAt, block, this.columns.finishedAt[id]!);
     this.touch(this.columns.scope[id]!, this.columns.arrivedAt[id]!);

@@ -1,4 +1,4 @@
-import { BLOCK_ROWS } from './run-table.js';
+import { BLOCK_ROWS, BLOCK_WORDS, RowSet } from './row-set.js';
 import type { RunTable, TimeColumn } from './run-table.js';
 
 export interface Mask {
@@ -10,79 +10,73 @@ export interface Selection {
   timeColumn: TimeColumn;
   from: number;
   to: number;
-  /** By `state` byte, and by scope. Access is part of `scopes`, so nothing downstream ever meets a hidden row. */
-  states: Uint8Array;
-  scopes: Uint8Array;
+  /** Tests the `state` byte. */
+  state(this: void, state: number): boolean;
+  /** By scope. Access is part of the scan, so nothing downstream ever meets a hidden row. */
+  visible: Uint8Array;
   masks: Mask[];
   /** Tests too rare to deserve a loop of their own. */
   tests: ((id: number) => boolean)[];
 }
 
-let scratch = new Uint32Array(0);
+/** The rows that a caller sees, with the version of each block that they were worked out for. */
+const seenRows = new WeakMap<Uint8Array, { rows: RowSet; versions: number[] }>();
 
-// The loops below write each id and then step on by 0 or 1, which leaves the processor no branch to mispredict.
-
-function keepByMask(ids: Uint32Array, from: number, to: number, { codes, allowed }: Mask): number {
-  let kept = from;
-  for (let i = from; i < to; i++) {
-    const id = ids[i]!;
-    ids[kept] = id;
-    kept += allowed[codes[id]!]!;
+function keepByMask({ bits }: RowSet, block: number, { codes, allowed }: Mask): void {
+  for (let word = block * BLOCK_WORDS, end = word + BLOCK_WORDS; word < end; word++) {
+    let kept = 0;
+    for (let left = bits[word]!; left !== 0; left &= left - 1) {
+      const bit = 31 - Math.clz32(left & -left);
+      kept |= allowed[codes[word * 32 + bit]!]! << bit;
+    }
+    bits[word] = kept;
   }
-  return kept;
 }
 
-function keepByTime(ids: Uint32Array, from: number, to: number, times: Float64Array, min: number, max: number): number {
-  let kept = from;
-  for (let i = from; i < to; i++) {
-    const id = ids[i]!;
-    ids[kept] = id;
-    kept += Number(times[id]! >= min) & Number(times[id]! < max);
+function keepByTest(rows: RowSet, block: number, test: (id: number) => boolean): void {
+  const ids = rows.idsIn(block);
+  for (let i = 0; i < ids.length; i++) if (!test(ids[i]!)) rows.put(ids[i]!, false);
+}
+
+function visibleRows(table: RunTable, visible: Uint8Array, blocks: number[]): Int32Array {
+  const seen = seenRows.get(visible) ?? { rows: new RowSet(0), versions: [] };
+  seenRows.set(visible, seen);
+  if (seen.rows.blocks < table.blocks) seen.rows = seen.rows.grownTo(table.capacity / BLOCK_ROWS);
+  for (const block of blocks) {
+    if (seen.versions[block] === table.scopeVersions[block]) continue;
+    seen.rows.bits.fill(-1, block * BLOCK_WORDS, (block + 1) * BLOCK_WORDS);
+    keepByMask(seen.rows, block, { codes: table.columns.scope, allowed: visible });
+    seen.versions[block] = table.scopeVersions[block]!;
   }
-  return kept;
+  return seen.rows.bits;
 }
 
-function collect(
-  table: RunTable,
-  block: number,
-  { states, scopes }: Selection,
-  ids: Uint32Array,
-  from: number,
-): number {
-  const { state, scope } = table.columns;
-  let kept = from;
-  for (let id = block * BLOCK_ROWS, end = Math.min(table.size, id + BLOCK_ROWS); id < end; id++) {
-    ids[kept] = id;
-    kept += states[state[id]!]! & scopes[scope[id]!]!;
-  }
-  return kept;
-}
-
-/** Drops from `ids`, in place, those that fail the test. */
-export function keep(ids: Uint32Array, test: (id: number) => boolean): Uint32Array {
-  let kept = 0;
-  for (let i = 0; i < ids.length; i++) if (test(ids[i]!)) ids[kept++] = ids[i]!;
-  return ids.subarray(0, kept);
-}
-
-/** The ids of the matching rows, or of at least `enough` of them. The array is overwritten by the next call. */
-export function select(table: RunTable, selection: Selection, enough = Infinity): Uint32Array {
-  if (scratch.length < table.capacity) scratch = new Uint32Array(table.capacity);
-  const ids = scratch;
+/** The matching rows. With `firstOnly`, it stops at the first block that has any. */
+export function select(table: RunTable, selection: Selection, firstOnly = false): RowSet {
   const { timeColumn, from, to, masks, tests } = selection;
   const { min, max } = table.spans[timeColumn];
-  let count = 0;
-  for (let block = 0; block < min.length && count < enough; block++) {
-    if (max[block]! < from || min[block]! >= to) continue;
-    let end = collect(table, block, selection, ids, count);
-    if (timeColumn === 'finishedAt' || min[block]! < from || max[block]! >= to) {
-      end = keepByTime(ids, count, end, table.columns[timeColumn], from, to);
-    }
-    for (const mask of masks) end = keepByMask(ids, count, end, mask);
-    for (const test of tests) end = count + keep(ids.subarray(count, end), test).length;
-    count = end;
+  const times = table.columns[timeColumn];
+  const rows = new RowSet(table.blocks);
+  const states = [...table.rowsByState].flatMap(([state, { bits }]) => (selection.state(state) ? [bits] : []));
+  const blocks: number[] = [];
+  for (let block = 0; block < min.length && states.length > 0; block++) {
+    if (max[block]! >= from && min[block]! < to) blocks.push(block);
   }
-  return ids.subarray(0, count);
+  const visible = visibleRows(table, selection.visible, blocks);
+  const inWindow = (id: number): boolean => times[id]! >= from && times[id]! < to;
+
+  for (const block of blocks) {
+    for (const own of states) {
+      for (let word = block * BLOCK_WORDS, end = word + BLOCK_WORDS; word < end; word++) {
+        rows.bits[word]! |= own[word]! & visible[word]!;
+      }
+    }
+    for (const mask of masks) keepByMask(rows, block, mask);
+    if (timeColumn === 'finishedAt' || min[block]! < from || max[block]! >= to) keepByTest(rows, block, inWindow);
+    for (const test of tests) keepByTest(rows, block, test);
+    if (firstOnly && rows.hasAnyIn(block)) break;
+  }
+  return rows;
 }
 
 /** Where a row stands in a list: its time, its run, its attempt. */
@@ -92,25 +86,34 @@ export function placeOf({ columns }: RunTable, timeColumn: TimeColumn, id: numbe
   return [columns[timeColumn][id]!, columns.run[id]!, columns.attempt[id]!];
 }
 
-/** Those of the rows that come after a place, newest first. */
-export function after(table: RunTable, timeColumn: TimeColumn, ids: Uint32Array, place: Place): Uint32Array {
+/** Leaves the rows that come after a place, newest first. */
+export function keepAfter(table: RunTable, timeColumn: TimeColumn, rows: RowSet, place: Place): void {
   const { [timeColumn]: time, run, attempt } = table.columns;
-  return keep(ids, (id) => (time[id]! - place[0] || run[id]! - place[1] || attempt[id]! - place[2]) < 0);
+  const isAfter = (id: number): boolean => (time[id]! - place[0] || run[id]! - place[1] || attempt[id]! - place[2]) < 0;
+  table.spans[timeColumn].max.forEach((latest, block) => latest >= place[0] && keepByTest(rows, block, isAfter));
 }
 
-/** The `count` newest of the rows, newest first. */
-export function newest(table: RunTable, timeColumn: TimeColumn, ids: Uint32Array, count: number): number[] {
-  const { [timeColumn]: time, run, attempt } = table.columns;
-  const order = (a: number, b: number): number => time[b]! - time[a]! || run[b]! - run[a]! || attempt[b]! - attempt[a]!;
-  // Runs mostly arrive in order of time, one way or the other. From the newer end, few rows pass the cut-off.
-  const backward = time[ids[0]!]! <= time[ids.at(-1)!]!;
+export function newestFirst({ columns }: RunTable, timeColumn: TimeColumn): (a: number, b: number) => number {
+  const { [timeColumn]: time, run, attempt } = columns;
+  return (a, b) => time[b]! - time[a]! || run[b]! - run[a]! || attempt[b]! - attempt[a]!;
+}
+
+/** The `count` newest of the rows, newest first. Blocks are read from the latest, until none can hold a newer row. */
+export function newest(table: RunTable, timeColumn: TimeColumn, rows: RowSet, count: number): number[] {
+  const time = table.columns[timeColumn];
+  const { max } = table.spans[timeColumn];
+  const order = newestFirst(table, timeColumn);
+  const blocks = [...max.keys()].filter((block) => rows.hasAnyIn(block)).toSorted((a, b) => max[b]! - max[a]!);
   let best: number[] = [];
   let cutOff = -Infinity;
-  for (let i = 0; i < ids.length; i++) {
-    const id = ids[backward ? ids.length - 1 - i : i]!;
-    if (time[id]! < cutOff || best.push(id) < count + Math.max(64, count / 2)) continue;
-    best = best.toSorted(order).slice(0, count);
-    cutOff = time[best.at(-1)!]!;
+  for (const block of blocks) {
+    if (max[block]! < cutOff) break;
+    const ids = rows.idsIn(block);
+    for (let i = ids.length - 1; i >= 0; i--) {
+      if (time[ids[i]!]! < cutOff || best.push(ids[i]!) < count + Math.max(64, count / 2)) continue;
+      best = best.toSorted(order).slice(0, count);
+      cutOff = time[best.at(-1)!]!;
+    }
   }
   return best.toSorted(order).slice(0, count);
 }

@@ -3,6 +3,8 @@ import type { Catalog } from '#catalog/catalog';
 import { keyOf } from '#catalog/definitions';
 import type { Caller } from '#operations/caller';
 import { Dictionary } from '../index/dictionary.js';
+import { BLOCK_ROWS } from '../index/row-set.js';
+import type { RowSet } from '../index/row-set.js';
 import type { RunIndex } from '../index/run-index.js';
 import { STATUS_BITS } from '../index/run-table.js';
 import type { TimeColumn } from '../index/run-table.js';
@@ -13,18 +15,19 @@ import { Calendar } from './periods.js';
 
 export type GroupKey = string | null | (string | null)[];
 
-/** The matching rows sorted into groups. */
+/** A way to sort rows into groups, each with a small number. */
 export interface Dimension {
-  /** The group of each match, in the order of the matches. */
-  codes: Uint32Array;
-  size: number;
+  /** Writes the group of each row of one block. */
+  encode(this: void, ids: Uint32Array, codes: Uint32Array): void;
+  /** Above every code given so far. */
+  size(this: void): number;
   keyOf(this: void, code: number): GroupKey;
   /** For a group of time, when it starts. */
   startOf?(this: void, code: number): number;
 }
 
 export interface Grouping {
-  ids: Uint32Array;
+  rows: RowSet;
   timeColumn: TimeColumn;
   zone: Zone;
   caller: Caller;
@@ -33,35 +36,54 @@ export interface Grouping {
   catalog: Catalog;
 }
 
-const scratch = [new Uint32Array(0), new Uint32Array(0)];
-
-function gather(ids: Uint32Array, column: Uint32Array, codes: Uint32Array): Uint32Array {
-  for (let i = 0; i < ids.length; i++) codes[i] = column[ids[i]!]!;
-  return codes;
+function byWord(column: Uint32Array, { words }: Dictionary): Dimension {
+  return {
+    encode(ids, codes) {
+      for (let i = 0; i < ids.length; i++) codes[i] = column[ids[i]!]!;
+    },
+    size: () => words.length,
+    keyOf: (code) => words[code]!,
+  };
 }
 
-function byWord(ids: Uint32Array, column: Uint32Array, { words }: Dictionary, codes: Uint32Array): Dimension {
-  return { codes: gather(ids, column, codes), size: words.length, keyOf: (code) => words[code]! };
-}
-
-function byStatus({ ids, index }: Grouping, codes: Uint32Array): Dimension {
+function byStatus({ index }: Grouping): Dimension {
   const { state } = index.table.columns;
-  for (let i = 0; i < ids.length; i++) codes[i] = state[ids[i]!]! & STATUS_BITS;
-  return { codes, size: RUN_STATUSES.length, keyOf: (code) => RUN_STATUSES[code]! };
+  return {
+    encode(ids, codes) {
+      for (let i = 0; i < ids.length; i++) codes[i] = state[ids[i]!]! & STATUS_BITS;
+    },
+    size: () => RUN_STATUSES.length,
+    keyOf: (code) => RUN_STATUSES[code]!,
+  };
 }
 
-function byTeam({ ids, index, sight }: Grouping, codes: Uint32Array): Dimension {
+function byScope({ index }: Grouping, codeOfScope: Uint32Array): Dimension['encode'] {
+  const { scope } = index.table.columns;
+  return (ids, codes) => {
+    for (let i = 0; i < ids.length; i++) codes[i] = codeOfScope[scope[ids[i]!]!]!;
+  };
+}
+
+function byTeam(grouping: Grouping): Dimension {
   const teams = new Dictionary();
-  const teamOfScope = Uint32Array.from(sight.entities, (entity) => teams.add(entity?.team));
-  return byWord(gather(ids, index.table.columns.scope, codes), teamOfScope, teams, codes);
+  const encode = byScope(
+    grouping,
+    Uint32Array.from(grouping.sight.entities, (entity) => teams.add(entity?.team)),
+  );
+  return { encode, size: () => teams.size, keyOf: (code) => teams.words[code]! };
 }
 
-function byEntity({ ids, index, sight: { entities }, caller, catalog }: Grouping, codes: Uint32Array): Dimension {
+function byEntity(grouping: Grouping): Dimension {
+  const {
+    sight: { entities },
+    caller,
+    catalog,
+  } = grouping;
   const entityOfScope = new Uint32Array(entities.length);
   for (let code = 0; code < entities.length; code++) if (entities[code]) entityOfScope[code] = code;
   return {
-    codes: gather(gather(ids, index.table.columns.scope, codes), entityOfScope, codes),
-    size: entities.length,
+    encode: byScope(grouping, entityOfScope),
+    size: () => entities.length,
     keyOf(code) {
       const entity = entities[code];
       if (!entity) return null;
@@ -74,73 +96,84 @@ function byEntity({ ids, index, sight: { entities }, caller, catalog }: Grouping
   };
 }
 
-function byPeriod({ ids, index, timeColumn }: Grouping, calendar: Calendar, codes: Uint32Array): Dimension {
+function byPeriod({ index, timeColumn }: Grouping, calendar: Calendar): Dimension {
   const times = index.table.columns[timeColumn];
+  const { min, max } = index.table.spans[timeColumn];
   const { periods } = calendar;
-  let [code, start, end] = [0, Infinity, -Infinity];
-  for (let i = 0; i < ids.length; i++) {
-    const time = times[ids[i]!]!;
-    if (time < start || time >= end) {
-      code = calendar.codeAt(time);
-      ({ start, end } = periods[code]!);
-    }
-    codes[i] = code;
-  }
-  return { codes, size: periods.length, keyOf: (own) => periods[own]!.key, startOf: (own) => periods[own]!.start };
+  return {
+    encode(ids, codes) {
+      const block = Math.floor(ids[0]! / BLOCK_ROWS);
+      let code = calendar.codeAt(times[ids[0]!]!);
+      let { start, end } = periods[code]!;
+      if (min[block]! >= start && max[block]! < end) return void codes.fill(code, 0, ids.length);
+      for (let i = 0; i < ids.length; i++) {
+        const time = times[ids[i]!]!;
+        if (time < start || time >= end) {
+          code = calendar.codeAt(time);
+          ({ start, end } = periods[code]!);
+        }
+        codes[i] = code;
+      }
+    },
+    size: () => periods.length,
+    keyOf: (code) => periods[code]!.key,
+    startOf: (code) => periods[code]!.start,
+  };
 }
 
-function byName(name: GroupName, grouping: Grouping, slot: number): Dimension {
-  const { ids, index, zone } = grouping;
-  if (scratch[slot]!.length < ids.length) scratch[slot] = new Uint32Array(index.table.capacity);
-  const codes = scratch[slot]!.subarray(0, ids.length);
+function byName(name: GroupName, grouping: Grouping): Dimension {
+  const { index, zone } = grouping;
   switch (name) {
     case 'status':
-      return byStatus(grouping, codes);
+      return byStatus(grouping);
     case 'team':
-      return byTeam(grouping, codes);
+      return byTeam(grouping);
     case 'entity':
-      return byEntity(grouping, codes);
+      return byEntity(grouping);
     case 'hour':
     case 'day':
     case 'week':
     case 'month':
-      return byPeriod(grouping, Calendar.of(name, zone), codes);
+      return byPeriod(grouping, Calendar.of(name, zone));
     case 'process':
     case 'initiator':
     case 'source':
     case 'failure':
     case 'step':
-      return byWord(ids, index.table.columns[name], index.table.words[name], codes);
+      return byWord(index.table.columns[name], index.table.words[name]);
     default: {
       const label = index.label(name.slice('labels.'.length));
-      return byWord(ids, label.codes, label.words, codes);
+      return byWord(label.codes, label.words);
     }
   }
 }
 
 /** A group for each pair that occurs. */
 function byPair(a: Dimension, b: Dimension): Dimension {
-  const pairs: number[] = [];
-  const codeOfPair = new Map<number, number>();
-  const { codes } = a;
-  for (let i = 0; i < codes.length; i++) {
-    const pair = codes[i]! * b.size + b.codes[i]!;
-    let code = codeOfPair.get(pair);
-    if (code === undefined) codeOfPair.set(pair, (code = pairs.push(pair) - 1));
-    codes[i] = code;
-  }
-  const first = (code: number): number => Math.floor(pairs[code]! / b.size);
-  const second = (code: number): number => pairs[code]! % b.size;
+  const [first, second]: [number[], number[]] = [[], []];
+  const codeOfPair: Map<number, number>[] = [];
+  const others = new Uint32Array(BLOCK_ROWS);
   return {
-    codes,
-    size: pairs.length,
-    keyOf: (code) => [a.keyOf(first(code)), b.keyOf(second(code))].flat(),
-    startOf: (a.startOf ?? b.startOf) && ((code) => a.startOf?.(first(code)) ?? b.startOf!(second(code))),
+    encode(ids, codes) {
+      a.encode(ids, codes);
+      b.encode(ids, others);
+      for (let i = 0; i < ids.length; i++) {
+        const known = (codeOfPair[codes[i]!] ??= new Map());
+        let code = known.get(others[i]!);
+        if (code === undefined) {
+          first.push(codes[i]!);
+          known.set(others[i]!, (code = second.push(others[i]!) - 1));
+        }
+        codes[i] = code;
+      }
+    },
+    size: () => first.length,
+    keyOf: (code) => [a.keyOf(first[code]!), b.keyOf(second[code]!)].flat(),
+    startOf: (a.startOf ?? b.startOf) && ((code) => a.startOf?.(first[code]!) ?? b.startOf!(second[code]!)),
   };
 }
 
-/** Valid until the next call. */
 export function dimensionOf([first, second]: GroupName[], grouping: Grouping): Dimension {
-  const dimension = byName(first!, grouping, 0);
-  return second ? byPair(dimension, byName(second, grouping, 1)) : dimension;
+  const dimension = byName(first!, grouping);
+  return second ? byPair(dimension, byName(second, grouping)) : dimension;
 }

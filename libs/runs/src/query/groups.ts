@@ -1,4 +1,6 @@
-import { newest } from '../index/scan.js';
+import { BLOCK_ROWS } from '../index/row-set.js';
+import type { RowSet } from '../index/row-set.js';
+import { newestFirst } from '../index/scan.js';
 import { compareText } from '../state/run-state.js';
 import { dimensionOf } from './dimensions.js';
 import type { Dimension, GroupKey, Grouping } from './dimensions.js';
@@ -14,9 +16,23 @@ export interface Group extends Partial<Metrics> {
   example?: string;
 }
 
-function countsOf({ codes, size }: Dimension): Uint32Array {
-  const counts = new Uint32Array(size);
-  for (let i = 0; i < codes.length; i++) counts[codes[i]!]!++;
+const codes = new Uint32Array(BLOCK_ROWS);
+
+function tally(counts: Uint32Array, length: number): void {
+  for (let i = 0; i < length; i++) counts[codes[i]!]!++;
+}
+
+function countsOf(rows: RowSet, { encode, size }: Dimension): Uint32Array {
+  let counts = new Uint32Array(size());
+  rows.forEachBlock((ids) => {
+    encode(ids, codes);
+    if (counts.length < size()) {
+      const grown = new Uint32Array(2 * size());
+      grown.set(counts);
+      counts = grown;
+    }
+    tally(counts, ids.length);
+  });
   return counts;
 }
 
@@ -32,15 +48,18 @@ function leading(present: number[], counts: Uint32Array, { keyOf, startOf }: Dim
     .map(({ code }) => code);
 }
 
-function membersOf(page: number[], counts: Uint32Array, { codes, size }: Dimension, ids: Uint32Array): Uint32Array[] {
+function membersOf(page: number[], counts: Uint32Array, { encode }: Dimension, rows: RowSet): Uint32Array[] {
   const members = page.map((code) => new Uint32Array(counts[code]!));
-  const slots = new Int32Array(size).fill(-1);
+  const slots = new Int32Array(counts.length).fill(-1);
   page.forEach((code, slot) => (slots[code] = slot));
   const filled = new Uint32Array(page.length);
-  for (let i = 0; i < ids.length; i++) {
-    const slot = slots[codes[i]!]!;
-    if (slot >= 0) members[slot]![filled[slot]!++] = ids[i]!;
-  }
+  rows.forEachBlock((ids) => {
+    encode(ids, codes);
+    for (let i = 0; i < ids.length; i++) {
+      const slot = slots[codes[i]!]!;
+      if (slot >= 0) members[slot]![filled[slot]!++] = ids[i]!;
+    }
+  });
   return members;
 }
 
@@ -52,19 +71,20 @@ export function groupRuns(
   limit: number,
   metrics: boolean,
 ): { groups: Group[]; total: number } {
-  const { index, ids, timeColumn } = grouping;
+  const { index, rows, timeColumn } = grouping;
   const dimension = dimensionOf(names, grouping);
-  const counts = countsOf(dimension);
+  const counts = countsOf(rows, dimension);
   const present: number[] = [];
   for (let code = 0; code < counts.length; code++) if (counts[code]! > 0) present.push(code);
   const page = leading(present, counts, dimension, offset + limit).slice(offset);
   const byFailure = names.includes('failure');
-  const members = metrics || byFailure ? membersOf(page, counts, dimension, ids) : [];
+  const members = metrics || byFailure ? membersOf(page, counts, dimension, rows) : [];
 
   const groups = page.map((code, slot): Group => {
     const group: Group = { key: dimension.keyOf(code), count: counts[code]! };
     if (byFailure && index.table.columns.failure[members[slot]![0]!]) {
-      const { failure, uuid } = index.textOf(newest(index.table, timeColumn, members[slot]!, 1)[0]!);
+      const order = newestFirst(index.table, timeColumn);
+      const { failure, uuid } = index.textOf(members[slot]!.reduce((a, b) => (order(a, b) > 0 ? b : a)));
       Object.assign(group, { failure, example: uuid });
     }
     return metrics ? Object.assign(group, metricsOf(index.table, members[slot]!)) : group;

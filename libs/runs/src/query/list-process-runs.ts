@@ -8,7 +8,7 @@ import { invalid } from '#operations/refusal';
 import type { RunIndex } from '../index/run-index.js';
 import { STATUS_BITS } from '../index/run-table.js';
 import type { RunTable } from '../index/run-table.js';
-import { after, newest, placeOf } from '../index/scan.js';
+import { keepAfter, newest, placeOf } from '../index/scan.js';
 import { runRow } from '../run-row.js';
 import type { RunRow } from '../run-row.js';
 import type { RunServices } from '../run-services.js';
@@ -74,11 +74,11 @@ function answer(
   const { table } = index;
   const { groupBy = [], maxBytes } = body;
   const sight = sightOf(caller, table, catalog);
-  const { ids, hints } = matchRuns(body, window, cursor?.horizon, caller, sight, services);
-  const total = ids.length;
+  const { rows, hints } = matchRuns(body, window, cursor?.horizon, caller, sight, services);
+  const total = rows.count();
   const timeColumn = body.timeField === 'finished' ? 'finishedAt' : 'time';
   const echo: Echo = { window: { from: isoTime(window.from), to: isoTime(window.to), timezone: window.zone.name } };
-  if (body.metrics && groupBy.length === 0) echo.metrics = metricsOf(table, ids);
+  if (body.metrics && groupBy.length === 0) echo.metrics = metricsOf(table, rows.ids());
   if (body.countOnly) return { total, ...(hints.length > 0 && { hints }), ...echo };
 
   const start = {
@@ -90,7 +90,7 @@ function answer(
   if (groupBy.length > 0) {
     const offset = typeof cursor?.last === 'number' ? cursor.last : body.offset;
     const limit = body.limit ?? (TIME_GROUPS.some((name) => groupBy.includes(name)) ? MAX_LIMIT : DEFAULT_LIMIT);
-    const grouping = { ids, timeColumn, zone: window.zone, caller, sight, index, catalog } as const;
+    const grouping = { rows, timeColumn, zone: window.zone, caller, sight, index, catalog } as const;
     const { groups, total: groupCount } = groupRuns(groupBy, grouping, offset, limit, body.metrics);
     return fitRows(groups.length, maxBytes, (returned) => {
       const hasMore = offset + returned < groupCount;
@@ -108,11 +108,12 @@ function answer(
     });
   }
 
-  const left = Array.isArray(cursor?.last) ? after(table, timeColumn, ids, cursor.last) : ids;
-  const page = newest(table, timeColumn, left, body.offset + (body.limit ?? DEFAULT_LIMIT)).slice(body.offset);
+  if (Array.isArray(cursor?.last)) keepAfter(table, timeColumn, rows, cursor.last);
+  const left = cursor ? rows.count() : total;
+  const page = newest(table, timeColumn, rows, body.offset + (body.limit ?? DEFAULT_LIMIT)).slice(body.offset);
   const items = page.map((id) => rowAt(index, sight, id));
   return fitRows(items.length, maxBytes, (returned) => {
-    const hasMore = body.offset + returned < left.length;
+    const hasMore = body.offset + returned < left;
     const nextCursor = hasMore
       ? encodeCursor({ ...start, last: placeOf(table, timeColumn, page[returned - 1]!) })
       : null;

@@ -1,8 +1,9 @@
 import type { Defined } from '#catalog/definitions';
 import type { Caller } from '#operations/caller';
-import { MENDED, STATE_VALUES, STATUS_BITS, SUPERSEDED } from '../index/run-table.js';
+import type { RowSet } from '../index/row-set.js';
+import { MENDED, STATUS_BITS, SUPERSEDED } from '../index/run-table.js';
 import type { RunTable, WordColumn } from '../index/run-table.js';
-import { keep, select } from '../index/scan.js';
+import { select } from '../index/scan.js';
 import type { Mask, Selection } from '../index/scan.js';
 import type { RunServices } from '../run-services.js';
 import { CONDITIONS, FAILED_RUN_STATUSES, RUN_STATUSES } from '../statuses.js';
@@ -13,25 +14,22 @@ import { References } from './references.js';
 import type { Window } from './window.js';
 
 export interface Matches {
-  /** Valid until the next scan. */
-  ids: Uint32Array;
+  rows: RowSet;
   hints: string[];
 }
 
 const statusOf = (state: number): RunStatus | undefined => RUN_STATUSES[state & STATUS_BITS];
 
-function stateMask(passes: (state: number) => boolean): Uint8Array {
-  const mask = new Uint8Array(STATE_VALUES);
-  for (let state = 0; state < STATE_VALUES; state++) mask[state] = Number(passes(state));
-  return mask;
-}
-
-function scopeMask(
-  { visible, entities }: Sight,
+function scopeMasks(
+  table: RunTable,
+  { entities }: Sight,
   tests: ((entity: Defined<'Entity'> | undefined) => boolean)[],
-): Uint8Array {
-  if (tests.length === 0) return visible;
-  return visible.map((seen, code) => seen && Number(tests.every((test) => test(entities[code]))));
+): Mask[] {
+  return tests.map((test) => {
+    const allowed = new Uint8Array(entities.length);
+    for (let code = 1; code < allowed.length; code++) allowed[code] = Number(test(entities[code]));
+    return { codes: table.columns.scope, allowed };
+  });
 }
 
 /** The set that a filter's references stand for; undefined where there is no filter. */
@@ -70,16 +68,18 @@ export function matchRuns(
   const wanted = (state: number): boolean => !body.status?.length || body.status.includes(statusOf(state)!);
   const current = (state: number): boolean => body.anyAttempt || horizon !== undefined || !(state & SUPERSEDED);
 
+  const masks = [...scopeMasks(table, sight, scopeTests), ...wordMasks(body, references, services)];
   const selection: Selection = {
     timeColumn: body.timeField === 'finished' ? 'finishedAt' : 'time',
     from: window.from,
     to: window.to,
-    states: stateMask((state) => wanted(state) && current(state)),
-    scopes: scopeMask(sight, teams ? [...scopeTests, (entity) => teams.has(entity?.team ?? '')] : scopeTests),
-    masks: wordMasks(body, references, services),
+    state: (state) => wanted(state) && current(state),
+    visible: sight.visible,
+    masks: teams ? [...scopeMasks(table, sight, [(entity) => teams.has(entity?.team ?? '')]), ...masks] : masks,
     tests: rowTests(body, horizon, table, services.now()),
   };
-  if (horizon !== undefined) return { ids: select(table, selection), hints: [] };
+  const rows = select(table, selection);
+  if (horizon !== undefined) return { rows, hints: [] };
 
   const hints: string[] = [];
   if (!caller.rights.canSomewhere('read')) {
@@ -87,15 +87,17 @@ export function matchRuns(
       'You hold no read permission, so you see only runs that you reported without an entity. Ask an admin for the viewer role.',
     );
   }
-  const teamless = teams && scopeMask(sight, [...scopeTests, (entity) => entity?.team === undefined]);
-  const unowned = teamless?.includes(1) ? select(table, { ...selection, scopes: teamless }).length : 0;
+  const [teamless] = teams ? scopeMasks(table, sight, [(entity) => entity?.team === undefined]) : [];
+  const unowned = teamless?.allowed.includes(1)
+    ? select(table, { ...selection, masks: [teamless, ...masks] }).count()
+    : 0;
   if (unowned > 0) {
     hints.push(
       `${counted(unowned, 'more run has', 'more runs have')} no team, so no team filter finds them. Leave team out to see them.`,
     );
   }
   const asksForFailures = body.status?.some((status) => FAILED_RUN_STATUSES.includes(status));
-  return asksForFailures ? withNearFailures(table, selection, body, hints) : { ids: select(table, selection), hints };
+  return { rows, hints: asksForFailures ? [...hints, ...nearFailures(table, selection, rows, body)] : hints };
 }
 
 function wordMasks(body: ListBody, references: References, { index }: RunServices): Mask[] {
@@ -134,38 +136,32 @@ function rowTests(
   return tests;
 }
 
-/** One scan takes in the other kinds of failure and the attempts that a rerun hides, which are then counted out. */
-function withNearFailures(
+/** Counts the other kinds of failure, and the failed attempts that a rerun hides. */
+function nearFailures(
   table: RunTable,
   selection: Selection,
+  rows: RowSet,
   { status = [], anyAttempt }: ListBody,
-  hints: string[],
-): Matches {
-  const failed = (state: number): boolean => FAILED_RUN_STATUSES.includes(statusOf(state)!);
+): string[] {
   const hidden = (state: number): boolean => !anyAttempt && (state & SUPERSEDED) !== 0;
-  const exact = selection.states;
-  const near = stateMask(
-    (state) => exact[state] === 1 || (failed(state) && (!hidden(state) || status.includes(statusOf(state)!))),
-  );
-  const { state: states, run } = table.columns;
-  const others = new Uint32Array(STATE_VALUES);
-  const [mended, rerun] = [new Set<number>(), new Set<number>()];
-  const ids = keep(select(table, { ...selection, states: near }), (id) => {
-    const state = states[id]!;
-    if (exact[state]) return true;
-    if (hidden(state)) (state & MENDED ? mended : rerun).add(run[id]!);
-    else others[state & STATUS_BITS]!++;
-    return false;
-  });
-  for (let i = 0; i < ids.length && rerun.size > 0; i++) rerun.delete(run[ids[i]!]!);
-
-  for (const other of FAILED_RUN_STATUSES) {
-    const count = others[RUN_STATUSES.indexOf(other)]!;
+  const hints: string[] = [];
+  for (const other of FAILED_RUN_STATUSES.filter((failed) => !status.includes(failed))) {
+    const count = select(table, {
+      ...selection,
+      state: (state) => statusOf(state) === other && !hidden(state),
+    }).count();
     if (count > 0)
       hints.push(
         `${counted(count, 'more run has', 'more runs have')} the status ${other}. Add it to status to see them.`,
       );
   }
+
+  const { state: states, run } = table.columns;
+  const wanted = status.filter((own) => FAILED_RUN_STATUSES.includes(own));
+  const earlier = select(table, { ...selection, state: (state) => hidden(state) && wanted.includes(statusOf(state)!) });
+  const [mended, rerun] = [new Set<number>(), new Set<number>()];
+  for (const id of earlier.ids()) (states[id]! & MENDED ? mended : rerun).add(run[id]!);
+  if (rerun.size > 0) rows.forEachBlock((ids) => ids.forEach((id) => rerun.delete(run[id]!)));
   for (const [{ size }, how] of [
     [mended, 'rerun to success'],
     [rerun, 'rerun, with no success so far'],
@@ -175,5 +171,5 @@ function withNearFailures(
         `${counted(size, 'more run failed and was', 'more runs failed and were')} ${how}. Set anyAttempt: true to see them.`,
       );
   }
-  return { ids, hints };
+  return hints;
 }

@@ -4,14 +4,13 @@ import type { Defined, Kind } from '#catalog/definitions';
 import type { Caller } from '#operations/caller';
 import { invalid, notFound } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
-import { STATE_VALUES } from '../index/run-table.js';
+import type { RowSet } from '../index/row-set.js';
 import type { RunTable, WordColumn } from '../index/run-table.js';
 import { select } from '../index/scan.js';
 import type { Sight } from '../visibility.js';
 import type { Context } from './list-input.js';
 
 const BUILT_IN_SOURCES = ['report', 'exec', 'github', 'file'];
-const ANY_STATE = new Uint8Array(STATE_VALUES).fill(1);
 
 /** Whether a text fits a pattern in which `*` stands for anything. It never backtracks. */
 function fitsPattern(pattern: string, text: string): boolean {
@@ -156,7 +155,7 @@ export class References {
   }
 
   private hasRun(column: WordColumn, words: string[]): boolean {
-    return this.visibleRows(column, this.table.words[column].maskOf(words), 1).length > 0;
+    return this.visibleRows(column, this.table.words[column].maskOf(words), true).count() > 0;
   }
 
   private seenWords(column: WordColumn): string[] {
@@ -166,15 +165,14 @@ export class References {
     for (const id of this.visibleRows(
       column,
       dictionary.mask(() => true),
-      Infinity,
-    ))
+    ).ids())
       seen[codes[id]!] = 1;
     return dictionary.words.filter((word, code): word is string => word !== null && seen[code] === 1);
   }
 
-  private visibleRows(column: WordColumn, allowed: Uint8Array, enough: number): Uint32Array {
+  private visibleRows(column: WordColumn, allowed: Uint8Array, firstOnly = false): RowSet {
     const masks = [{ codes: this.table.columns[column], allowed }];
-    const everything = { timeColumn: 'time', from: -Infinity, to: Infinity, states: ANY_STATE } as const;
-    return select(this.table, { ...everything, scopes: this.sight.visible, masks, tests: [] }, enough);
+    const everything = { timeColumn: 'time', from: -Infinity, to: Infinity, state: (): boolean => true } as const;
+    return select(this.table, { ...everything, visible: this.sight.visible, masks, tests: [] }, firstOnly);
   }
 }

@@ -10,8 +10,8 @@ import type { Server } from './server.js';
 import { INDEXES, SCHEMA, sixQueries } from './six-queries.js';
 import type { Query } from './six-queries.js';
 
-const ROUNDS = 21;
-const WARM_UPS = 5;
+const ROUNDS = 51;
+const WARM_UPS = 20;
 /** The user sees nearly everything, so that the access filter costs time and saves next to none. */
 const VISIBLE_TEAMS = Array.from({ length: TEAMS - 2 }, (_, i) => teamOf(i));
 

@@ -26,7 +26,8 @@ export class RowSet {
     const { bits } = this;
     let count = 0;
     for (let word = 0; word < bits.length; word++) {
-      const pairs = bits[word]! - ((bits[word]! >>> 1) & 0x55555555);
+      if (bits[word] === 0) continue;
+      const pairs = (bits[word]! - ((bits[word]! >>> 1) & 0x55555555)) | 0;
       const nibbles = (pairs & 0x33333333) + ((pairs >>> 2) & 0x33333333);
       count += Math.imul((nibbles + (nibbles >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
     }
@@ -42,6 +43,17 @@ export class RowSet {
       for (let left = bits[word]!; left !== 0; left &= left - 1) blockIds[count++] = last - Math.clz32(left & -left);
     }
     return blockIds.subarray(0, count);
+  }
+
+  /** How many members have each code in the column. */
+  countBy(column: Uint32Array, size: number): Uint32Array {
+    const { bits } = this;
+    const counts = new Uint32Array(size);
+    for (let word = 0; word < bits.length; word++) {
+      const last = word * 32 + 31;
+      for (let left = bits[word]!; left !== 0; left &= left - 1) counts[column[last - Math.clz32(left & -left)]!]!++;
+    }
+    return counts;
   }
 
   hasAnyIn(block: number): boolean {

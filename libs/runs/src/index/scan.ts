@@ -22,6 +22,10 @@ export interface Selection {
 /** The rows that a caller sees, with the version of each block that they were worked out for. */
 const seenRows = new WeakMap<Uint8Array, { rows: RowSet; versions: number[] }>();
 
+function addShared({ bits }: RowSet, block: number, a: Int32Array, b: Int32Array): void {
+  for (let word = block * BLOCK_WORDS, end = word + BLOCK_WORDS; word < end; word++) bits[word]! |= a[word]! & b[word]!;
+}
+
 function keepByMask({ bits }: RowSet, block: number, { codes, allowed }: Mask): void {
   for (let word = block * BLOCK_WORDS, end = word + BLOCK_WORDS; word < end; word++) {
     let kept = 0;
@@ -66,11 +70,7 @@ export function select(table: RunTable, selection: Selection, firstOnly = false)
   const inWindow = (id: number): boolean => times[id]! >= from && times[id]! < to;
 
   for (const block of blocks) {
-    for (const own of states) {
-      for (let word = block * BLOCK_WORDS, end = word + BLOCK_WORDS; word < end; word++) {
-        rows.bits[word]! |= own[word]! & visible[word]!;
-      }
-    }
+    for (const own of states) addShared(rows, block, own, visible);
     for (const mask of masks) keepByMask(rows, block, mask);
     if (timeColumn === 'finishedAt' || min[block]! < from || max[block]! >= to) keepByTest(rows, block, inWindow);
     for (const test of tests) keepByTest(rows, block, test);

@@ -19,6 +19,8 @@ export type GroupKey = string | null | (string | null)[];
 export interface Dimension {
   /** Writes the group of each row of one block. */
   encode(this: void, ids: Uint32Array, codes: Uint32Array): void;
+  /** Where the codes are stored as they are, and can be counted in place. */
+  column?: Uint32Array;
   /** Above every code given so far. */
   size(this: void): number;
   keyOf(this: void, code: number): GroupKey;
@@ -41,6 +43,7 @@ function byWord(column: Uint32Array, { words }: Dictionary): Dimension {
     encode(ids, codes) {
       for (let i = 0; i < ids.length; i++) codes[i] = column[ids[i]!]!;
     },
+    column,
     size: () => words.length,
     keyOf: (code) => words[code]!,
   };

@@ -22,7 +22,8 @@ function tally(counts: Uint32Array, length: number): void {
   for (let i = 0; i < length; i++) counts[codes[i]!]!++;
 }
 
-function countsOf(rows: RowSet, { encode, size }: Dimension): Uint32Array {
+function countsOf(rows: RowSet, { encode, column, size }: Dimension): Uint32Array {
+  if (column) return rows.countBy(column, size());
   let counts = new Uint32Array(size());
   rows.forEachBlock((ids) => {
     encode(ids, codes);
@@ -39,7 +40,7 @@ function countsOf(rows: RowSet, { encode, size }: Dimension): Uint32Array {
 /** The first `end` groups in order. Keys are only looked up for those that can be among them. */
 function leading(present: number[], counts: Uint32Array, { keyOf, startOf }: Dimension, end: number): number[] {
   const rank = startOf ?? ((code: number): number => -counts[code]!);
-  const cutOff = Float64Array.from(present, rank).toSorted()[end - 1] ?? Infinity;
+  const cutOff = new Float64Array(present.map(rank)).toSorted()[end - 1] ?? Infinity;
   return present
     .filter((code) => rank(code) <= cutOff)
     .map((code) => ({ code, key: String(keyOf(code) ?? '\uffff') }))

@@ -1,5 +1,5 @@
 // A library may import only those before it.
-const LIBRARIES = ['event-log', 'operations', 'evidence', 'catalog', 'access', 'runs', 'sources', 'instance'];
+const LIBRARIES = ['event-log', 'operations', 'evidence', 'catalog', 'access', 'runs', 'engine', 'sources', 'instance'];
 
 const upwardOnly = LIBRARIES.map((name, i) => ({
   name: `${name}-imports-upward`,

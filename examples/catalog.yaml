@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/definitions.json
 # runlens apply -f examples/catalog.yaml
 kind: Team
 slug: payments
@@ -14,6 +15,7 @@ slug: services
 properties:
   language: { type: string }
   replicas: { type: number }
+  version: { type: string }
 ---
 kind: Entity
 resource: services
@@ -30,8 +32,8 @@ relations:
   - { type: depends_on, to: services/ledger }
 ---
 kind: RoleBinding
-slug: payments-views-its-own
-role: viewer
+slug: payments-operates-its-own
+role: operator
 team: payments
 scope: ownTeam
 ---

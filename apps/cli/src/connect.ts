@@ -2,6 +2,7 @@ import { localConnection } from '#instance/local-connection';
 import { remoteConnection } from '#instance/remote-connection';
 import type { Connection } from '#instance/remote-connection';
 import type { Collection } from '#operations/caller';
+import type { Page } from '#operations/paging';
 import { unwrap } from '#operations/toolbox';
 import type { Toolbox } from '#operations/toolbox';
 import type { Settings } from './settings.js';
@@ -14,13 +15,24 @@ export const ROOMY = { maxBytes: 1_048_576 };
 export function connect(
   { folder, url, token, as, encryptionKey }: Settings,
   collections?: readonly Collection[],
+  role?: 'worker',
 ): Connection {
   if (url) return remoteConnection(url, { token, collections });
-  return localConnection({ folder, encryptionKey, onFault: console.error }, { token, as, collections });
+  return localConnection({ folder, encryptionKey, onFault: console.error }, { token, as, collections }, role);
 }
 
 export function callsOver(connection: Toolbox): Call {
   return async <Answer>(tool: string, args: object) => unwrap(await connection.call(tool, args)) as Answer;
+}
+
+export async function allPages<Item>(call: Call, tool: string, args: object): Promise<Item[]> {
+  const items: Item[] = [];
+  for (let more = true; more;) {
+    const page = await call<Page<Item>>(tool, { ...args, offset: items.length, limit: 500, ...ROOMY });
+    items.push(...page.items);
+    more = page.hasMore;
+  }
+  return items;
 }
 
 /** Makes calls whose refusals are thrown, and then lets go of the data folder. */

@@ -1,34 +1,11 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command } from 'commander';
 import { VERSION } from '#operations/version';
-import { settingsOf } from './settings.js';
-import type { GlobalOptions, Settings } from './settings.js';
-
-/** A command's code. It takes its arguments in order, after the settings and options, and may give an exit code. */
-type Handler = (settings: Settings, options: never, ...args: never[]) => Promise<number | void>;
-
-function whole(value: string): number {
-  if (!/^\d{1,15}$/.test(value)) throw new InvalidArgumentError('It must be a whole number.');
-  return Number(value);
-}
-
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-const listed = (value: string, earlier: string[] = []): string[] => [
-  ...earlier,
-  ...value.split(',').map((part) => part.trim()),
-];
-const json = (): Option => new Option('--json', 'print JSON');
-
-/** Loads a command's code only when it is run, so that each starts as fast as it can. */
-function lazily(load: () => Promise<Handler>): (this: Command) => Promise<void> {
-  return async function () {
-    const settings = settingsOf(this.optsWithGlobals<GlobalOptions>());
-    process.exitCode = (await (await load())(settings, this.opts() as never, ...(this.processedArgs as never[]))) ?? 0;
-  };
-}
+import { json, lazily, listed, repeated, whole } from './command-parts.js';
+import { addProcessCommands } from './process-commands.js';
 
 export function createProgram(): Command {
   const program = new Command('runlens')
-    .description('Records process runs, and says what failed, why, and what is not known.')
+    .description('Runs and records processes, and says what failed, why, and what is not known.')
     .version(VERSION)
     .exitOverride()
     .configureHelp({ showGlobalOptions: true })
@@ -85,6 +62,8 @@ export function createProgram(): Command {
     .option('--regex', 'search for an RE2 pattern')
     .addOption(json())
     .action(lazily(async () => (await import('./commands/logs.js')).logs));
+
+  addProcessCommands(program);
 
   program
     .command('exec')

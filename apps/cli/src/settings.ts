@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import envPaths from 'env-paths';
+import { messageOf } from '#operations/refusal';
 
 /** Wrong usage, which exits with 2. */
 export class UsageError extends Error {}
@@ -22,6 +23,14 @@ export interface Settings {
 /** A RUNLENS_* variable. An empty one counts as unset. */
 export function variable(name: string): string | undefined {
   return process.env[`RUNLENS_${name}`]?.trim() || undefined;
+}
+
+export function parseJsonArgument(name: string, text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new UsageError(`${name} is not valid JSON: ${messageOf(error)}`);
+  }
 }
 
 export function checkUrl(name: string, url: string | undefined): string | undefined {

@@ -8,7 +8,12 @@ import { Refusal, quote } from '#operations/refusal';
 import { COLLECTIONS_HEADER } from '#operations/toolbox';
 
 const HEALTH_ROUTES = new Set(['/healthz', '/readyz']);
-const OPEN_ROUTES = new Set([...HEALTH_ROUTES, '/', `${API_PREFIX}/openapi.json`]);
+const OPEN_ROUTES = new Set([
+  ...HEALTH_ROUTES,
+  '/',
+  `${API_PREFIX}/openapi.json`,
+  `${API_PREFIX}/definitions.schema.json`,
+]);
 const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[?::1\]?)$/;
 
 /** Decides whether a request may come in, before its body is read. */

@@ -1,4 +1,5 @@
 import { Controller, Get, Inject } from '@nestjs/common';
+import { definitionsSchema } from '#catalog/definitions-schema';
 import { Instance } from '#instance/instance';
 import type { JsonObject } from '#operations/json';
 import { API_PREFIX, openApiDocument } from '#operations/openapi';
@@ -24,6 +25,11 @@ export class ServiceController {
       'The views have stopped following the log.',
       'Restart the server. Its log has the cause.',
     );
+  }
+
+  @Get(`${API_PREFIX}/definitions.schema.json`)
+  definitionsSchema(): JsonObject {
+    return definitionsSchema();
   }
 
   @Get(`${API_PREFIX}/openapi.json`)

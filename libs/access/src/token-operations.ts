@@ -5,7 +5,7 @@ import type { Collection } from '#operations/caller';
 import { DURATION_FORM, isoTime, parseDuration } from '#operations/duration';
 import { Optional, Required, listOf, nested, oneOf, text } from '#operations/fields';
 import type { Operation } from '#operations/operation';
-import { DEFAULT_LIMIT, OffsetPaged, pageOf } from '#operations/paging';
+import { OffsetPaged, pageOfAll } from '#operations/paging';
 import { Refusal, invalid, notFound, quote } from '#operations/refusal';
 import { stateOf } from './tokens.js';
 import type { Token, Tokens } from './tokens.js';
@@ -100,16 +100,10 @@ export const listTokens: Operation<ListInput, Services> = {
   permission: 'manage:tokens',
   route: { method: 'GET', path: '/tokens' },
   input: ListInput,
-  handle({ user, limit = DEFAULT_LIMIT, offset, cursor, maxBytes }, _caller, { catalog, tokens, now }) {
+  handle({ user, ...paging }, _caller, { catalog, tokens, now }) {
     const slug = user && catalog.of('User').resolve(user).slug;
     const all = tokens.all().filter((token) => !slug || token.user === slug);
-    const first = cursor ?? offset;
-    return pageOf(
-      all.slice(first, first + limit).map((token) => rowOf(token, now())),
-      all.length,
-      first,
-      maxBytes,
-    );
+    return pageOfAll(all, paging, (token) => rowOf(token, now()));
   },
 };
 

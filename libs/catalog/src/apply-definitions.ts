@@ -8,6 +8,7 @@ import { MAX_REQUEST_BYTES } from '#operations/toolbox';
 import type { Catalog, Draft } from './catalog.js';
 import { keyOf } from './definitions.js';
 import type { Defined, Kind } from './definitions.js';
+import { keepRunValues } from './entity-updates.js';
 import { linkDefinition } from './link-definition.js';
 import { invalidDefinition, parseDefinition, readFile } from './read-definitions.js';
 import type { Written } from './read-definitions.js';
@@ -51,8 +52,14 @@ function at<Result>({ placeOf }: Written, work: () => Result): Result {
   }
 }
 
+export interface ApplyServices {
+  catalog: Catalog;
+  /** Further checks of a linked definition. It throws an InputFault. */
+  checkDefinition(this: void, definition: Defined, draft: Draft): void;
+}
+
 /** All definitions go into the draft before any is linked, so that their order does not matter. */
-function plan(written: Written[], catalog: Catalog, draft: Draft): Change[] {
+function plan(written: Written[], { catalog, checkDefinition }: ApplyServices, draft: Draft): Change[] {
   const places = new Map<string, Written>();
   const items = written.map((source): Defined => {
     const item = draft.define(at(source, () => parseDefinition(source.value)));
@@ -64,9 +71,16 @@ function plan(written: Written[], catalog: Catalog, draft: Draft): Change[] {
     places.set(item.uuid, source);
     return item;
   });
-  return items.flatMap((item, i): Change[] => {
-    at(written[i]!, () => linkDefinition(item, draft));
+  items.forEach((item, i) => at(written[i]!, () => linkDefinition(item, draft)));
+  // A fault of an action is told at its own line, before a process that uses it can meet it.
+  for (const last of [false, true]) {
+    items.forEach(
+      (item, i) => (item.kind === 'Process') === last && at(written[i]!, () => checkDefinition(item, draft)),
+    );
+  }
+  return items.flatMap((item): Change[] => {
     const old = catalog.of(item.kind).withUuid(item.uuid);
+    if (item.kind === 'Entity' && old?.kind === 'Entity') keepRunValues(item, old, draft);
     if (canonicalJson(old) !== canonicalJson(item)) {
       return [{ kind: item.kind, key: keyOf(item), uuid: item.uuid, action: old ? 'updated' : 'created' }];
     }
@@ -75,9 +89,10 @@ function plan(written: Written[], catalog: Catalog, draft: Draft): Change[] {
   });
 }
 
-export const applyDefinitions: Operation<ApplyInput, { catalog: Catalog }> = {
+export const applyDefinitions: Operation<ApplyInput, ApplyServices> = {
   name: 'apply_definitions',
-  description: 'Create or replace teams, users, resources, entities, role bindings and processes: all or none.',
+  description:
+    'Create or replace teams, users, resources, entities, role bindings, actions and processes: all or none.',
   kind: 'write',
   idempotent: true,
   destructive: true,
@@ -85,19 +100,15 @@ export const applyDefinitions: Operation<ApplyInput, { catalog: Catalog }> = {
   permission: 'manage:definitions',
   route: { method: 'POST', path: '/definitions' },
   input: ApplyInput,
-  async handle(
-    { body: { definitions = [], files = [], dryRun, maxBytes } },
-    caller,
-    { catalog },
-  ): Promise<ApplyAnswer> {
+  async handle({ body: { definitions = [], files = [], dryRun, maxBytes } }, caller, services): Promise<ApplyAnswer> {
     if (!caller.rights.can('manage:definitions')) throw forbidden('manage:definitions', 'Applying definitions');
     const written = [
       ...definitions.map((value, i) => ({ value, placeOf: (): string => `definition ${i + 1}` })),
       ...files.flatMap((file) => readFile(file.name, file.text ?? '')),
     ];
     if (written.length === 0) throw invalid('There is no definition to apply.', 'Send body.definitions or body.files.');
-    const changes = await catalog.change((draft) => {
-      const planned = plan(written, catalog, draft);
+    const changes = await services.catalog.change((draft) => {
+      const planned = plan(written, services, draft);
       if (dryRun) draft.changes.clear();
       return planned;
     });

@@ -1,7 +1,8 @@
 import { ambiguous, notFound } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
-import { keyOf, slugOf } from './definitions.js';
+import { keyOf } from './definitions.js';
 import type { Defined, Kind } from './definitions.js';
+import { slugOf } from './slug.js';
 
 /** The definitions of one kind, by every name they go under. */
 export class Directory<K extends Kind> {
@@ -26,6 +27,11 @@ export class Directory<K extends Kind> {
     return this.called(key).find((item) => keyOf(item) === key);
   }
 
+  /** By UUID or key alone, which cannot be ambiguous. */
+  withReference(reference: string): Defined<K> | undefined {
+    return this.withUuid(slugOf(reference)) ?? this.withKey(slugOf(reference));
+  }
+
   /** Those that have this key, slug or name. */
   called(alias: string): Defined<K>[] {
     const own = this.byAlias.get(alias) ?? [];
@@ -35,7 +41,7 @@ export class Directory<K extends Kind> {
   /** What a UUID, key, slug or name stands for, in that order of preference. Several matches are refused. */
   find(reference: string, visible: (item: Defined<K>) => boolean = () => true): Defined<K> | undefined {
     const alias = slugOf(reference);
-    const exact = this.withUuid(alias) ?? this.withKey(alias);
+    const exact = this.withReference(alias);
     if (exact && visible(exact)) return exact;
     const called = this.called(alias).filter(visible);
     const bySlug = called.filter(({ slug }) => slug === alias);

@@ -1,27 +1,33 @@
-import { DateTime } from 'luxon';
-import { maskPatterns } from '#evidence/secret-patterns';
+import { MASK, maskPatterns } from '#evidence/secret-patterns';
 import { InputFault } from '#operations/parse-input';
 import type { Path } from '#operations/parse-input';
 import { Refusal, quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
 import type { Definitions } from './catalog.js';
-import { OWN_TEAM, keyOf, slugOf } from './definitions.js';
-import type { Definition, Entity, Kind, Property, PropertyType, RoleBinding } from './definitions.js';
+import { misfit } from './definition-parts.js';
+import type { Property } from './definition-parts.js';
+import { OWN_TEAM, keyOf } from './definitions.js';
+import type { Definition, Entity, Kind, RoleBinding } from './definitions.js';
+import { slugOf } from './slug.js';
+import type { Action, Deciders, Process } from './process-definitions.js';
 
-const HOLDS: Record<PropertyType, (value: unknown, property: Property) => boolean> = {
-  string: (value) => typeof value === 'string',
-  number: Number.isFinite,
-  boolean: (value) => typeof value === 'boolean',
-  enum: (value, { values = [] }) => values.includes(String(value)),
-  date: (value) => typeof value === 'string' && DateTime.fromISO(value).isValid,
-  url: (value) => typeof value === 'string' && URL.canParse(value),
-  list: Array.isArray,
-  json: () => true,
-};
+type Link = (kind: Kind, reference: string, ...path: Path) => string;
+
+function linkDeciders(deciders: Deciders | undefined, link: Link, ...path: Path): void {
+  if (!deciders) return;
+  deciders.users &&= deciders.users.map((user, i) => link('User', user, ...path, 'users', i));
+  deciders.teams &&= deciders.teams.map((team, i) => link('Team', team, ...path, 'teams', i));
+}
+
+function linkParameters({ parameters = {} }: Action | Process, link: Link): void {
+  for (const [name, parameter] of Object.entries(parameters)) {
+    parameter.resource &&= link('Resource', parameter.resource, 'parameters', name, 'resource');
+  }
+}
 
 /** Checks a definition against the others, and rewrites each of its references as a key. */
 export function linkDefinition(definition: Definition, all: Definitions): void {
-  const link = (kind: Kind, reference: string, ...path: Path): string => {
+  const link: Link = (kind, reference, ...path) => {
     try {
       return keyOf(all.of(kind).resolve(reference));
     } catch (error) {
@@ -37,6 +43,16 @@ export function linkDefinition(definition: Definition, all: Definitions): void {
       break;
     case 'Process':
       definition.resources &&= definition.resources.map((slug, i) => link('Resource', slug, 'resources', i));
+      linkParameters(definition, link);
+      definition.elements?.forEach((element, i) => {
+        element.action &&= link('Action', element.action, 'elements', i, 'action');
+        linkDeciders(element.approval, link, 'elements', i, 'approval');
+        linkDeciders(element.deciders, link, 'elements', i, 'deciders');
+      });
+      break;
+    case 'Action':
+      linkParameters(definition, link);
+      linkDeciders(definition.approval, link, 'approval');
       break;
     case 'Entity':
       if (link('Resource', definition.resource, 'resource') !== definition.resource) {
@@ -84,7 +100,7 @@ function checkProperties({ resource, properties = {} }: Entity, declared: Record
       const hint = `${suggest(name, Object.keys(declared))} A new property is declared on the resource first.`;
       throw new InputFault(path, `The resource ${resource} has no property ${quote(name)}.`, hint);
     }
-    if (value !== null && !HOLDS[property.type](value, property)) {
+    if (value !== null && misfit(value, property)) {
       const hint = property.type === 'enum' ? suggest(quote(value), property.values ?? []) : 'Mend or quote the value.';
       throw new InputFault(path, `${name} has the type ${property.type}, which ${quote(value)} does not fit.`, hint);
     }
@@ -92,7 +108,8 @@ function checkProperties({ resource, properties = {} }: Entity, declared: Record
 }
 
 function refuseSecrets(value: unknown, path: Path): void {
-  if (typeof value === 'string' && maskPatterns(value) !== value) {
+  const text = typeof value === 'string' ? value.replace(/\{\{[^{}]*\}\}/g, MASK) : '';
+  if (maskPatterns(text) !== text) {
     throw new InputFault(
       path,
       `${path.join('.')} seems to hold a secret.`,

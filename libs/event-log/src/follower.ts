@@ -59,7 +59,7 @@ export class Follower {
   }
 
   private async drain(): Promise<void> {
-    const prefixes = this.views.flatMap((view) => view.prefixes);
+    const prefixes = [...new Set(this.views.flatMap((view) => view.prefixes))];
     for (;;) {
       const { events, position, atEnd } = await this.log.follow(prefixes, this.position, BATCH_EVENTS);
       for (const view of this.views) {

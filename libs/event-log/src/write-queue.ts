@@ -2,6 +2,12 @@ import { RevisionConflict } from './event-log.js';
 
 const MAX_TRIES = 20;
 
+/** Settles all of the writes before it fails, so that none is still under way when the turn ends. */
+export async function allOf<Value>(writes: Promise<Value>[]): Promise<Value[]> {
+  await Promise.allSettled(writes);
+  return Promise.all(writes);
+}
+
 /** Takes read-decide-append work one at a time for each key, and does it again when another node wrote first. */
 export class WriteQueue {
   private readonly tails = new Map<string, Promise<unknown>>();
@@ -18,6 +24,11 @@ export class WriteQueue {
     this.tails.set(key, result);
     result.then(forget, forget);
     return result;
+  }
+
+  /** Resolves once no work is under way or waiting. */
+  async idle(): Promise<void> {
+    while (this.tails.size > 0) await Promise.allSettled(this.tails.values());
   }
 
   private async attempt<Result>(key: string, work: () => Promise<Result>): Promise<Result> {

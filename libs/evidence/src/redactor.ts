@@ -68,6 +68,14 @@ export class Redactor {
     return this.forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
   }
 
+  /** The same for every text in a JSON value. */
+  knownIn<Value>(value: Value): Value {
+    if (typeof value === 'string') return this.known(value) as Value;
+    if (typeof value !== 'object' || value === null || this.forms.length === 0) return value;
+    if (Array.isArray(value)) return value.map((item: unknown) => this.knownIn(item)) as Value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.knownIn(item)])) as Value;
+  }
+
   get knownCount(): number {
     return this.forms.length;
   }

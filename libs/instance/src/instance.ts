@@ -2,6 +2,7 @@ import { Access } from '#access/access';
 import { Tokens } from '#access/tokens';
 import { Catalog } from '#catalog/catalog';
 import { ADMIN } from '#catalog/definitions';
+import { createEngineServices } from '#engine/engine-services';
 import { Follower } from '#event-log/follower';
 import { SqliteLog } from '#event-log/sqlite-log';
 import { ViewFile } from '#event-log/view-file';
@@ -15,7 +16,9 @@ import { OPERATIONS } from './operations.js';
 import type { Services } from './operations.js';
 
 /** Raise it whenever a view stores something else, or the same events give another row. Views are then rebuilt. */
-const VIEWS_VERSION = 1;
+const VIEWS_VERSION = 2;
+/** How long effects under way may take to finish when the process is asked to stop. */
+export const PATIENCE_MS = 10_000;
 
 export interface InstanceOptions {
   folder: string;
@@ -49,7 +52,8 @@ export class Instance {
       const catalog = new Catalog(log, follower, file.db);
       const tokens = new Tokens(log, follower, file.db);
       follower.add(catalog, tokens);
-      const services = { ...createRunServices({ log, follower, catalog, sealer, now }, file.db), tokens };
+      const runs = createRunServices({ log, follower, catalog, sealer, now }, file.db);
+      const services = { ...createEngineServices(runs, file.db, onFault), tokens };
       const instance: Instance = new Instance(
         services,
         new Access(catalog, tokens, now),
@@ -70,7 +74,14 @@ export class Instance {
     return registry.toolboxOf(token ? access.callerWithToken(token, collections) : access.callerNamed(as, collections));
   }
 
+  /** Stops dispatching, and then ends the calls that wait for a run. Other calls still work. */
+  async windDown(patienceMs: number = PATIENCE_MS): Promise<void> {
+    await this.services.dispatcher.stop(patienceMs);
+    this.services.index.watchers.end();
+  }
+
   async close(): Promise<void> {
+    await this.windDown();
     await this.services.follower.close();
     await this.services.log.close();
   }

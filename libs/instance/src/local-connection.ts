@@ -1,23 +1,27 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Refusal, messageOf } from '#operations/refusal';
 import type { Tool, ToolResult } from '#operations/toolbox';
 import type { Credentials } from './credentials.js';
 import type { InstanceOptions } from './instance.js';
 import { ABSENT, askOwner } from './owner-protocol.js';
-import type { OwnerRequest } from './owner-protocol.js';
+import type { OwnerRequest, Role } from './owner-protocol.js';
 import type { Owner } from './owner.js';
 import type { Connection } from './remote-connection.js';
 
 /** Long enough for another command to rebuild a large folder's views. */
 const WAIT_MS = 600_000;
 const YIELDED_PAUSE_MS = 1000;
+const TAKEOVER_EVERY_MS = 1000;
+const LONG_WAIT_MS = 3000;
 
 const pause = (): Promise<void> => sleep(10 + Math.random() * 30);
 
 /** Becomes the folder's owner if it has none. The store's code is loaded only then, so a mere client starts fast. */
-async function tryOwning(options: InstanceOptions, yields: boolean): Promise<Owner | undefined> {
+async function tryOwning(options: InstanceOptions, role: Role, onLocked?: () => void): Promise<Owner | undefined> {
   const lock = (await import('./folder-lock.js')).tryLock(options.folder);
-  return lock && (await import('./owner.js')).Owner.open(lock, options, yields);
+  if (lock) onLocked?.();
+  return lock && (await import('./owner.js')).Owner.open(lock, options, role);
 }
 
 function busy(folder: string): Refusal {
@@ -29,22 +33,58 @@ function busy(folder: string): Refusal {
   );
 }
 
-/** Takes the folder for a server, from any other command that has it. */
-export async function takeFolder(options: InstanceOptions): Promise<Owner> {
-  for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await pause()) {
-    const owner = await tryOwning(options, false);
-    if (owner) return owner;
-    await askOwner(options.folder, { method: 'yield' }).catch((error: unknown) => {
-      if (error instanceof Refusal) throw error;
-    });
-  }
-  throw busy(options.folder);
+/** Whether the owner will give the folder up; undefined if there is none, or it left while it was asked. */
+async function askToYield(folder: string, to: Role): Promise<boolean | undefined> {
+  const answer = await askOwner(folder, { method: 'yield', to }).catch(() => ABSENT);
+  return answer === ABSENT ? undefined : answer === true;
 }
 
-/** The tools of a data folder: through its owner, or as its owner whenever it has none. */
-export function localConnection(options: InstanceOptions, credentials: Credentials): Connection {
+/** Takes the folder for a server, from any other command that has it. `onLongWait` hears if that takes a while. */
+export async function takeFolder(options: InstanceOptions, onLongWait: () => void): Promise<Owner> {
+  const { folder } = options;
+  let notice: NodeJS.Timeout | undefined;
+  for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await pause()) {
+    const owner = await tryOwning(options, 'server', () => clearTimeout(notice));
+    if (owner) return owner;
+    notice ??= setTimeout(onLongWait, LONG_WAIT_MS).unref();
+    if ((await askToYield(folder, 'server')) === false) {
+      throw new Refusal(409, 'FOLDER_IN_USE', `A server already has ${folder}.`, 'Stop it, or choose another --data.');
+    }
+  }
+  throw busy(folder);
+}
+
+/**
+ * The tools of a data folder: through its owner, or as its owner whenever it has none. A worker also sees to it that
+ * the folder always has an owner that dispatches.
+ */
+export function localConnection(
+  options: InstanceOptions,
+  credentials: Credentials,
+  role: 'keeper' | 'worker' = 'keeper',
+): Connection {
   let owning: Promise<Owner | undefined> = Promise.resolve(undefined);
   let closed = false;
+  const hangUp = new AbortController();
+  setMaxListeners(0, hangUp.signal);
+
+  function tryNow(): Promise<Owner | undefined> {
+    const trying = tryOwning(options, role);
+    owning = trying.catch(() => undefined);
+    return trying;
+  }
+
+  async function keepDispatching(): Promise<void> {
+    while (!closed) {
+      const asked = owning;
+      const own = await asked;
+      const yields = !own?.active && (await askToYield(options.folder, role));
+      if (yields !== false && owning === asked && !closed) await tryNow();
+      await sleep(yields ? 20 : TAKEOVER_EVERY_MS, undefined, { ref: false });
+    }
+  }
+  // The next call meets the same fault, and tells its caller.
+  if (role === 'worker') keepDispatching().catch(() => undefined);
 
   /** `callsAgain` says whether a request may be repeated when the owner went away without answering it. */
   async function send(request: OwnerRequest, callsAgain: () => Promise<boolean>): Promise<unknown> {
@@ -53,8 +93,8 @@ export function localConnection(options: InstanceOptions, credentials: Credentia
       const asked = owning;
       const own = await asked;
       if (own?.active) return own.handle(request);
-      const answer = await askOwner(options.folder, request).catch(async (error: unknown) => {
-        if (error instanceof Refusal) throw error;
+      const answer = await askOwner(options.folder, request, hangUp.signal).catch(async (error: unknown) => {
+        if (error instanceof Refusal || closed) throw error;
         if (await callsAgain()) return ABSENT;
         throw new Refusal(
           503,
@@ -67,11 +107,7 @@ export function localConnection(options: InstanceOptions, credentials: Credentia
       if (closed) break;
       // Having yielded, it leaves the server time to take the lock.
       if (owning !== asked || (own && Date.now() - started < YIELDED_PAUSE_MS)) continue;
-      owning = tryOwning(options, true);
-      const mine = await owning.catch((error: unknown) => {
-        owning = Promise.resolve(undefined);
-        throw error;
-      });
+      const mine = await tryNow();
       if (mine?.active) return mine.handle(request);
     }
     throw busy(options.folder);
@@ -85,9 +121,10 @@ export function localConnection(options: InstanceOptions, credentials: Credentia
         (await list()).find((tool) => tool.name === name)?.annotations.idempotentHint ?? true;
       return (await send({ method: 'call', credentials, name, args }, idempotent)) as ToolResult;
     },
-    async close() {
+    async close(patienceMs) {
       closed = true;
-      await (await owning.catch(() => undefined))?.release();
+      hangUp.abort();
+      await (await owning)?.release(patienceMs);
     },
   };
 }

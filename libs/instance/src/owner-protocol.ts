@@ -12,11 +12,15 @@ export interface OwnerAddress {
   secret: string;
 }
 
+/** What an owner does besides answering calls. Each gives the folder up to those after it. */
+export const ROLES = ['keeper', 'worker', 'server'] as const;
+export type Role = (typeof ROLES)[number];
+
 export type OwnerRequest =
   | { method: 'list'; credentials: Credentials }
   | { method: 'call'; credentials: Credentials; name: string; args: unknown }
-  /** Asks the owner to give the folder up to a server. */
-  | { method: 'yield' };
+  /** Asks the owner to give the folder up. It answers whether it will. */
+  | { method: 'yield'; to: Role };
 
 export interface OwnerAnswer {
   result?: unknown;
@@ -26,11 +30,11 @@ export interface OwnerAnswer {
 /** The owner was not there, or was leaving, and did nothing. */
 export const ABSENT = Symbol('absent');
 
-export async function askOwner(folder: string, request: OwnerRequest): Promise<unknown> {
+export async function askOwner(folder: string, request: OwnerRequest, signal?: AbortSignal): Promise<unknown> {
   const published = readIfPresent(fileIn(folder, 'owner'));
   if (!published) return ABSENT;
   const { socket, secret } = JSON.parse(published) as OwnerAddress;
-  const options = { socketPath: socket, headers: { authorization: secret }, timeout: TIMEOUT_MS };
+  const options = { socketPath: socket, headers: { authorization: secret }, timeout: TIMEOUT_MS, signal };
   // A leaving owner resets the connections that it has not read yet. Only a request that it accepted is in doubt.
   let accepted = false;
   const reply = await post(new URL('http://owner/'), JSON.stringify(request), options, () => (accepted = true)).catch(

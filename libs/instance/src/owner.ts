@@ -11,7 +11,8 @@ import { fileIn, writePrivate } from './data-folder.js';
 import type { FolderLock } from './folder-lock.js';
 import { Instance } from './instance.js';
 import type { InstanceOptions } from './instance.js';
-import type { OwnerAnswer, OwnerRequest } from './owner-protocol.js';
+import { ROLES } from './owner-protocol.js';
+import type { OwnerAnswer, OwnerRequest, Role } from './owner-protocol.js';
 
 const MAX_SOCKET_PATH_BYTES = 100;
 
@@ -28,24 +29,26 @@ export class Owner {
   private readonly server: Server = createServer((request, response) => void this.serve(request, response));
   private readonly working = new Set<Promise<unknown>>();
   private released: Promise<void> | undefined;
+  private closing = false;
 
   private constructor(
     readonly instance: Instance,
     private readonly lock: FolderLock,
     private readonly options: InstanceOptions,
-    private readonly yields: boolean,
+    private readonly role: Role,
   ) {}
 
-  /** With `yields`, it gives the folder up when a server asks for it. */
-  static async open(lock: FolderLock, options: InstanceOptions, yields: boolean): Promise<Owner> {
+  /** A worker dispatches at once; a server does once it listens. */
+  static async open(lock: FolderLock, options: InstanceOptions, role: Role): Promise<Owner> {
     let instance: Instance | undefined;
     try {
       instance = await Instance.open(options);
-      const owner = new Owner(instance, lock, options, yields);
+      const owner = new Owner(instance, lock, options, role);
       const socket = socketFor(options.folder);
       rmSync(fileIn(options.folder, 'socket'), { force: true });
       await once(owner.server.listen(socket), 'listening');
       writePrivate(fileIn(options.folder, 'owner'), JSON.stringify({ socket, secret: owner.secret }));
+      if (role === 'worker') instance.services.dispatcher.start().catch(options.onFault);
       return owner;
     } catch (error) {
       await instance?.close();
@@ -55,7 +58,7 @@ export class Owner {
   }
 
   get active(): boolean {
-    return this.released === undefined;
+    return !this.closing;
   }
 
   handle(request: OwnerRequest): Promise<unknown> {
@@ -66,9 +69,11 @@ export class Owner {
     return work;
   }
 
-  /** Finishes the calls under way, saves the views, and frees the folder. */
-  release(): Promise<void> {
+  /** Finishes the effects and calls under way, saves the views, and frees the folder. */
+  async release(patienceMs?: number): Promise<void> {
+    await this.instance.windDown(patienceMs);
     return (this.released ??= (async (): Promise<void> => {
+      this.closing = true;
       rmSync(fileIn(this.options.folder, 'owner'), { force: true });
       await new Promise((resolve) => this.server.close(resolve));
       await Promise.allSettled(this.working);
@@ -78,15 +83,10 @@ export class Owner {
 
   private async dispatch(request: OwnerRequest): Promise<unknown> {
     if (request.method === 'yield') {
-      if (!this.yields)
-        throw new Refusal(
-          409,
-          'FOLDER_IN_USE',
-          `A server already has ${this.options.folder}.`,
-          'Stop it, or choose another --data.',
-        );
-      setImmediate(() => void this.release().catch(this.options.onFault));
-      return null;
+      const yields = ROLES.indexOf(request.to) > ROLES.indexOf(this.role);
+      // Nothing is wrong with the effects under way, so the newcomer waits for them.
+      if (yields) setImmediate(() => void this.release(Infinity).catch(this.options.onFault));
+      return yields;
     }
     const toolbox = this.instance.toolbox(request.credentials);
     return request.method === 'list' ? toolbox.list() : toolbox.call(request.name, request.args);

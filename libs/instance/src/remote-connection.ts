@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { Refusal, messageOf } from '#operations/refusal';
 import { COLLECTIONS_HEADER } from '#operations/toolbox';
 import type { Outcome, Tool, ToolResult, Toolbox } from '#operations/toolbox';
@@ -7,7 +8,8 @@ import { post } from './post.js';
 const TIMEOUT_MS = 300_000;
 
 export interface Connection extends Toolbox {
-  close(): Promise<void>;
+  /** `patienceMs` is how long effects that this process has under way may take to finish. */
+  close(patienceMs?: number): Promise<void>;
 }
 
 type Answer = Partial<Outcome['body']> & { result?: unknown };
@@ -30,11 +32,15 @@ export function remoteConnection(address: string, { token, collections }: Creden
     ...(collections && { [COLLECTIONS_HEADER]: collections.join() }),
   };
 
+  const hangUp = new AbortController();
+  setMaxListeners(0, hangUp.signal);
+
   async function send(method: string, params: unknown): Promise<unknown> {
     const hint = 'Check --url, and that runlens serve is running there.';
     const reply = await post(url, JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }), {
       headers,
       timeout: TIMEOUT_MS,
+      signal: hangUp.signal,
     }).catch((error: unknown) => {
       throw new Refusal(503, 'UNREACHABLE', `Cannot reach ${url.origin}: ${messageOf(error) || String(error)}.`, hint);
     });
@@ -53,6 +59,6 @@ export function remoteConnection(address: string, { token, collections }: Creden
   return {
     list: async () => ((await send('tools/list', {})) as { tools: Tool[] }).tools,
     call: async (name, args) => (await send('tools/call', { name, arguments: args })) as ToolResult,
-    close: async () => undefined,
+    close: async () => hangUp.abort(),
   };
 }

@@ -32,6 +32,8 @@ export interface Shape {
   /** Mends harmless differences, such as letter case, before the check. */
   normalise?(this: void, value: unknown): unknown;
   hint?(this: void, value: unknown): string | undefined;
+  /** Text is taken as text, even where it looks like JSON. */
+  literal?: true;
   dto?: Dto;
   item?: Shape;
   values?: Shape;

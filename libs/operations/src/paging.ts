@@ -1,7 +1,7 @@
 import { Optional, integer } from './fields.js';
 import { jsonBytes } from './json.js';
 
-const DEFAULT_MAX_BYTES = 24_000;
+export const DEFAULT_MAX_BYTES = 24_000;
 const ENVELOPE_BYTES = 120;
 export const DEFAULT_LIMIT = 20;
 export const MAX_LIMIT = 500;
@@ -64,4 +64,14 @@ export function pageOf<Item>(
 export class OffsetPaged extends Paged {
   @Optional({ ...integer(0), schema: { type: 'string' }, expected: 'the nextCursor of the page before' })
   cursor?: number;
+}
+
+/** One page of a list that is held whole. Only that page is turned into rows. */
+export function pageOfAll<Item, Row>(
+  all: Item[],
+  { limit = DEFAULT_LIMIT, offset, cursor, maxBytes }: OffsetPaged,
+  rowOf: (item: Item) => Row,
+): Page<Row> {
+  const first = cursor ?? offset;
+  return pageOf(all.slice(first, first + limit).map(rowOf), all.length, first, maxBytes);
 }

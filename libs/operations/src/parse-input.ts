@@ -51,7 +51,7 @@ function hintForUnknown(dto: Dto, name: string): string {
 }
 
 function prepare(shape: Shape, given: unknown, path: Path): unknown {
-  const decoded = shape.schema.type === 'string' ? given : decodeJsonText(given);
+  const decoded = shape.schema.type === 'string' || shape.literal ? given : decodeJsonText(given);
   const value = shape.normalise ? shape.normalise(decoded) : decoded;
   if (!shape.accepts(value)) return value;
   const { dto, item, values } = shape;

@@ -1,4 +1,5 @@
 import type { JsonObject } from '#operations/json';
+import type { EngineEvent } from './engine-events.js';
 import type { EndedRunStatus, EndedStepStatus } from './statuses.js';
 
 export interface Description {
@@ -49,18 +50,31 @@ export type ReportedEvent = (EventBody | LogBody) & { run: string; at: string; i
 /** Stands in the run's own stream for log text, which has streams of its own. */
 export type LogStarted = { type: 'LogStarted' } & StepFields;
 
+/** What only the engine adds to the events that can also be reported. */
+interface EngineFacts {
+  plan?: string;
+  cause?: string;
+  logged?: boolean;
+  effectUnknown?: boolean;
+  /** The fields that the engine reads back, sealed, where redaction changed them. */
+  hidden?: string;
+}
+
+type EngineOnly = Exclude<EngineEvent, { type: EventBody['type'] }>;
+
 /** An event in a run's stream. */
-export type RunEvent = (EventBody | LogStarted) & {
-  /** Epoch milliseconds. */
-  at: number;
-  runAttempt?: number;
-  /** A digest of the reported id, or else of the redacted content. */
-  identity: string;
-  /** On the stream's first event: who reports the run, and under which key. */
-  origin?: { sender: string; key: string };
-  /** The secrets among the parameters, sealed, so that they can be masked in what arrives later. */
-  sealed?: string;
-};
+export type RunEvent = (EventBody | LogStarted | EngineOnly) &
+  EngineFacts & {
+    /** Epoch milliseconds. */
+    at: number;
+    runAttempt?: number;
+    /** Of a reported event: a digest of its id, or else of its redacted content. */
+    identity?: string;
+    /** On the stream's first event: who reports the run, and under which key. */
+    origin?: { sender: string; key: string };
+    /** The secrets among the parameters, sealed, so that they can be masked in what arrives later. */
+    sealed?: string;
+  };
 
 /** What a failed step's log says. It lies in a stream beside the run's, so that it can be purged with the log. */
 export interface Finding {

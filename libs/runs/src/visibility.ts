@@ -16,14 +16,17 @@ export interface Sight {
 // Rights are made anew whenever the catalog changes, which retires the entry.
 const sights = new WeakMap<Rights, Sight>();
 
-export function sightOf({ user, rights }: Caller, table: RunTable, catalog: Catalog): Sight {
+function sees({ user, rights }: Caller, scope: string | null | undefined, catalog: Catalog): boolean {
+  return scope === SENDER_SCOPE + user || rights.can('read', catalog.of('Entity').withUuid(scope ?? ''));
+}
+
+export function sightOf(caller: Caller, table: RunTable, catalog: Catalog): Sight {
+  const { rights } = caller;
   const { words } = table.words.scope;
   const known = sights.get(rights);
   if (known?.visible.length === words.length) return known;
   const entities = words.map((word) => catalog.of('Entity').withUuid(word ?? ''));
-  const visible = Uint8Array.from(words, (word, code) =>
-    Number(word === SENDER_SCOPE + user || rights.can('read', entities[code])),
-  );
+  const visible = Uint8Array.from(words, (word) => Number(sees(caller, word, catalog)));
   sights.set(rights, { visible, entities });
   return { visible, entities };
 }
@@ -34,9 +37,9 @@ export async function findRun(
   caller: Caller,
   { index, catalog, runs }: RunServices,
 ): Promise<RunState> {
-  const { visible } = sightOf(caller, index.table, catalog);
+  const { columns, words } = index.table;
   const wanted = reference.trim();
-  const seen = index.named(wanted).filter(({ id }) => visible[index.table.columns.scope[id]!]);
+  const seen = index.named(wanted).filter(({ id }) => sees(caller, words.scope.words[columns.scope[id]!], catalog));
   const exact = seen.filter(({ key, uuid }) => key === wanted || uuid === wanted);
   const [uuid, ...others] = new Set((exact.length > 0 ? exact : seen).map((row) => row.uuid));
   if (uuid === undefined) throw notFound('Run', reference, "list_process_runs gives each run's uuid.");

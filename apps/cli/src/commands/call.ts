@@ -1,17 +1,8 @@
-import { messageOf } from '#operations/refusal';
 import { connect } from '../connect.js';
 import { readText } from '../read-files.js';
-import { UsageError } from '../settings.js';
+import { parseJsonArgument } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { print, printJson, table } from '../terminal.js';
-
-function parseArguments(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new UsageError(`The arguments are not valid JSON: ${messageOf(error)}`);
-  }
-}
 
 export async function call(
   settings: Settings,
@@ -19,7 +10,7 @@ export async function call(
   tool: string | undefined,
   given: string,
 ): Promise<number> {
-  const args = parseArguments(given === '-' ? (await readText('-')).text : given);
+  const args = parseJsonArgument('The argument', given === '-' ? (await readText('-')).text : given);
   const connection = connect(settings);
   try {
     if (tool === undefined) {

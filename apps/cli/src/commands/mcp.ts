@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { PassThrough } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -23,7 +24,9 @@ function errorFor(value: unknown): string {
 }
 
 export async function mcp(settings: Settings, { allowWrite }: { allowWrite?: boolean }): Promise<void> {
-  const connection = connect(settings, allowWrite ? ['diagnose', 'explore', 'operate'] : ['diagnose', 'explore']);
+  const connection = allowWrite
+    ? connect(settings, ['diagnose', 'explore', 'operate'], 'worker')
+    : connect(settings, ['diagnose', 'explore']);
   const working = new Set<Promise<unknown>>();
   const track = <Result>(work: Promise<Result>): Promise<Result> => {
     working.add(work);
@@ -54,12 +57,15 @@ export async function mcp(settings: Settings, { allowWrite }: { allowWrite?: boo
     onerror: (error) => note(`runlens: ${error.message}`),
   });
 
-  await Promise.race([new Promise((resolve) => lines.once('close', resolve)), stopSignal()]);
+  const answered = async (): Promise<void> => {
+    await once(lines, 'close');
+    do {
+      await Promise.allSettled(working);
+      await nextTurn();
+    } while (working.size > 0);
+  };
+  await Promise.race([answered(), stopSignal()]);
   lines.close();
-  do {
-    await Promise.allSettled(working);
-    await nextTurn();
-  } while (working.size > 0);
-  await server.close();
   await connection.close();
+  await server.close();
 }

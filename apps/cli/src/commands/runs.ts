@@ -3,7 +3,7 @@ import type { CountAnswer, GroupsAnswer, ListAnswer, RowsAnswer } from '#runs/qu
 import type { Metrics } from '#runs/query/metrics';
 import { FAILED_RUN_STATUSES } from '#runs/statuses';
 import { ROOMY, withCalls } from '../connect.js';
-import { labelPairs } from '../labels.js';
+import { pairsOf } from '../pairs.js';
 import { UsageError } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { clock, localZone, note, paint, paintStatus, plural, print, printJson, table } from '../terminal.js';
@@ -53,7 +53,7 @@ function bodyOf({
   json: _json,
   ...same
 }: Options): object {
-  const pairs = labelPairs(label);
+  const pairs = pairsOf('--label', label);
   return {
     ...same,
     ...ROOMY,

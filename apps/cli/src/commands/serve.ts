@@ -73,11 +73,10 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
   const logger = createLogger();
   const folder = demo ? join(settings.folder, 'demo') : settings.folder;
 
-  const owner = await takeFolder({
-    folder,
-    encryptionKey: settings.encryptionKey,
-    onFault: (err) => logger.error({ err }, 'fault'),
-  });
+  const owner = await takeFolder(
+    { folder, encryptionKey: settings.encryptionKey, onFault: (err) => logger.error({ err }, 'fault') },
+    () => logger.warn({ folder }, 'waiting for another runlens process to finish its work and give up the folder'),
+  );
   try {
     const stopped = stopSignal();
     const { instance } = owner;
@@ -88,9 +87,10 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
         ? new Error(`Port ${port} on ${host} is in use. Choose another with --port.`)
         : error;
     });
+    instance.services.dispatcher.start().catch((err: unknown) => logger.error({ err }, 'fault'));
     print(...welcome(server.url, publicUrl?.replace(/\/+$/, '') ?? server.url, folder, demo));
     logger.info({ signal: await stopped }, 'stopping');
-    await server.close();
+    await Promise.all([server.close(), instance.windDown()]);
   } finally {
     await owner.release();
   }

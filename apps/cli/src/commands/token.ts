@@ -1,6 +1,5 @@
 import type { TokenRow } from '#access/token-operations';
-import type { Page } from '#operations/paging';
-import { ROOMY, withCalls } from '../connect.js';
+import { allPages, withCalls } from '../connect.js';
 import type { Settings } from '../settings.js';
 import { clock, localZone, print, printJson, table } from '../terminal.js';
 
@@ -21,14 +20,7 @@ export async function createToken(settings: Settings, { collection, json, ...sam
 }
 
 export async function listTokens(settings: Settings, { user, json }: Options): Promise<void> {
-  const items: TokenRow[] = [];
-  await withCalls(settings, async (call) => {
-    for (let more = true; more;) {
-      const page = await call<Page<TokenRow>>('list_tokens', { user, offset: items.length, limit: 500, ...ROOMY });
-      items.push(...page.items);
-      more = page.hasMore;
-    }
-  });
+  const items = await withCalls(settings, (call) => allPages<TokenRow>(call, 'list_tokens', { user }));
   if (json) return printJson({ items, total: items.length });
   const time = clock(localZone());
   const rows = items.map((token) => [

@@ -87,7 +87,7 @@ export async function why(
       'Waiting on',
       run.waitingOn.map(
         ({ kind, element, from, until }) =>
-          `${element}: ${kind}${from ? ` from ${JSON.stringify(from)}` : ''}${until ? ` until ${until}` : ''}`,
+          `${element ?? 'The run'}: ${kind}${from ? ` from ${JSON.stringify(from)}` : ''}${until ? ` until ${until}` : ''}`,
       ),
     ),
     ...section('Steps', [

@@ -6,7 +6,7 @@ import { Refusal, messageOf } from '#operations/refusal';
 import type { ReportedEvent } from '#runs/events';
 import { logEvents } from '#sources/log-events';
 import { callsOver, connect } from '../connect.js';
-import { labelPairs } from '../labels.js';
+import { pairsOf } from '../pairs.js';
 import { UsageError } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { stopSignal } from '../stop-signal.js';
@@ -93,7 +93,7 @@ function reasonOf(error: unknown): string {
 
 export async function exec(settings: Settings, { label, ...names }: Options, command: string[]): Promise<never> {
   if (!command[0]) throw new UsageError('The command is empty.');
-  const start = { ...names, labels: { ...gitLabels(), ...Object.fromEntries(labelPairs(label)) } };
+  const start = { ...names, labels: { ...gitLabels(), ...Object.fromEntries(pairsOf('--label', label)) } };
   const secrets = [...secretsIn({ ...process.env }), ...secretsInArguments(command), settings.token ?? ''];
   const connection = connect(settings);
   let spool: Spool | undefined;

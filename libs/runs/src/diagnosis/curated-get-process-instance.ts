@@ -1,14 +1,29 @@
-import { Required, text } from '#operations/fields';
+import { Redactor } from '#evidence/redactor';
+import { Optional, Required, text } from '#operations/fields';
+import { jsonBytes } from '#operations/json';
+import type { JsonObject } from '#operations/json';
 import type { Operation } from '#operations/operation';
 import { Budgeted } from '#operations/paging';
 import type { RunServices } from '../run-services.js';
+import { valueAt } from '../state/store-changes.js';
 import { findRun } from '../visibility.js';
-import { diagnose } from './diagnose.js';
-import { fitDiagnosis } from './fit-diagnosis.js';
 import { RUN_REFERENCE, attemptOf } from './run-input.js';
+import { briefDiagnosis } from './standing.js';
+
+const OMISSION_BYTES = 250;
 
 class InstanceInput extends Budgeted {
   @Required(text(), RUN_REFERENCE) instance_uuid!: string;
+  @Optional(text(), 'Give only this part of the store, such as release.id.') store_path?: string;
+}
+
+/** The keys that fit, smallest first, and the names of the others. */
+function fitStore(store: JsonObject, bytes: number): { store: JsonObject; left: string[] } {
+  const sizes = new Map(Object.entries(store).map((entry) => [entry[0], jsonBytes(entry)]));
+  const left = new Set(
+    [...sizes].toSorted((a, b) => a[1] - b[1]).flatMap(([key, size]) => ((bytes -= size) < 0 ? [key] : [])),
+  );
+  return { store: Object.fromEntries(Object.entries(store).filter(([key]) => !left.has(key))), left: [...left] };
 }
 
 export const curatedGetProcessInstance: Operation<InstanceInput, RunServices> = {
@@ -17,10 +32,13 @@ export const curatedGetProcessInstance: Operation<InstanceInput, RunServices> = 
   kind: 'read',
   collection: 'diagnose',
   input: InstanceInput,
-  async handle({ instance_uuid: reference, maxBytes }, caller, services) {
+  async handle({ instance_uuid: reference, store_path: path, maxBytes }, caller, services) {
     const run = await findRun(reference, caller, services);
-    const whole = await diagnose(run, attemptOf(run), services);
-    const unshown = { steps: [], parameters: null, context: null, labels: {}, next: [], otherAttempts: undefined };
+    const all = attemptOf(run).executed?.store ?? {};
+    // A value may have been stored before it was known to be a secret.
+    const wanted = new Redactor(services.runs.secretsOf(run)).knownIn(
+      path ? { [path]: valueAt(all, path) ?? null } : all,
+    );
     const {
       uuid,
       status,
@@ -33,9 +51,8 @@ export const curatedGetProcessInstance: Operation<InstanceInput, RunServices> = 
       failureReason,
       unknown,
       omitted,
-    } = fitDiagnosis({ ...whole, ...unshown }, maxBytes);
-    // Only a run that Runlens executes has a store; a reported one has nothing in it.
-    return {
+    } = await briefDiagnosis(run, maxBytes, caller, services);
+    const answer = {
       uuid,
       status,
       process,
@@ -44,10 +61,11 @@ export const curatedGetProcessInstance: Operation<InstanceInput, RunServices> = 
       finishedAt,
       durationMs,
       activeElements,
-      store: {},
       failureReason,
       unknown,
-      omitted,
     };
+    const { store, left } = fitStore(wanted, maxBytes - jsonBytes([answer, omitted]) - OMISSION_BYTES);
+    const storeKeys = `${left.length} left out, such as ${left[0]}. Raise maxBytes, or use store_path.`;
+    return { ...answer, store, omitted: left.length > 0 ? { ...omitted, storeKeys } : omitted };
   },
 };

@@ -1,6 +1,7 @@
 import type { Category } from '#evidence/category';
 import type { Passage } from '#evidence/log-reader';
 import { Redactor } from '#evidence/redactor';
+import type { Caller } from '#operations/caller';
 import { isoTime } from '#operations/duration';
 import type { JsonObject } from '#operations/json';
 import { FAILURE_LINE_LENGTH } from '../index/run-index.js';
@@ -14,7 +15,9 @@ import { conditionsOf, elementNames, innermost, leaseOf, runStatus, stepStatus }
 import { describe } from '../state/run-state.js';
 import type { Attempt, RunState } from '../state/run-state.js';
 import type { Condition, RunStatus, StepStatus } from '../statuses.js';
-import { errorsOf, stepRow, stepsInOrder, waitOf } from './steps.js';
+import { nextCalls } from './next-calls.js';
+import type { NextCall } from './next-calls.js';
+import { errorsOf, stepRow, stepsInOrder, waitsOf } from './steps.js';
 import type { NameOf, StepRow, Waiting } from './steps.js';
 import { summaryOf } from './summary.js';
 import { unknownFacts } from './unknown-facts.js';
@@ -34,12 +37,6 @@ export interface FailureReason {
   logTail: string[];
 }
 
-export interface NextCall {
-  tool: string;
-  arguments: JsonObject;
-  why: string;
-}
-
 export interface Diagnosis extends RunRow {
   summary: string;
   failureReason: FailureReason | null;
@@ -55,6 +52,8 @@ export interface Diagnosis extends RunRow {
   context: JsonObject | null;
   labels: JsonObject;
   url: string | null;
+  /** Of a run that Runlens executes: the version of the definitions that it pinned. */
+  definitionVersion?: string;
   next: NextCall[];
 }
 
@@ -82,45 +81,12 @@ function reasonOf(
   };
 }
 
-/** Built from ids and fixed words alone: text from a run never becomes part of a call. */
-function nextCalls(
-  run: RunState,
-  attempt: Attempt,
-  failure: Failure | undefined,
-  others: Diagnosis['otherAttempts'] = [],
-): NextCall[] {
-  const self = { run_uuid: run.uuid, ...(attempt.number < run.latestAttempt && { attempt: attempt.number }) };
-  const failedBefore = others.find((other) => other.failure !== null && other.attempt < attempt.number);
-  const calls = [
-    failure?.culprit?.log && {
-      tool: 'get_run_log',
-      arguments: { ...self, tail: 200 },
-      why: "More of the failed step's log.",
-    },
-    failure && {
-      tool: 'list_process_runs',
-      arguments: { body: { failure: failure.fingerprint, anyAttempt: true } },
-      why: 'Runs that failed the same way.',
-    },
-    failedBefore && {
-      tool: 'get_process_run',
-      arguments: { run_uuid: run.uuid, attempt: failedBefore.attempt },
-      why: 'An earlier attempt failed.',
-    },
-    !attempt.finish && {
-      tool: 'get_run_events',
-      arguments: { run_uuid: run.uuid },
-      why: 'All that has been reported so far.',
-    },
-  ];
-  return calls.filter((call) => typeof call === 'object');
-}
-
 /** What the run's own stream tells, whole. `now` only decides whether a lease has lapsed. */
 function fromEvents(
   run: RunState,
   attempt: Attempt,
   failure: Failure | undefined,
+  caller: Caller,
   { catalog, now }: RunServices,
 ): Diagnosis {
   const {
@@ -134,6 +100,7 @@ function fromEvents(
     url = null,
   } = describe(run, attempt.number);
   const nameOf = elementNames(attempt);
+  const target = catalog.of('Entity').withUuid(entity ?? '');
   const row = runRow({
     uuid: run.uuid,
     status: runStatus(attempt),
@@ -141,7 +108,7 @@ function fromEvents(
     initiator,
     source,
     attempt: attempt.number,
-    entity: catalog.of('Entity').withUuid(entity ?? ''),
+    entity: target,
     startedAt: attempt.startedAt,
     finishedAt: attempt.finish?.at,
     failure: lineFor(failure),
@@ -150,9 +117,11 @@ function fromEvents(
   const rows = steps.map((step) => stepRow(attempt, step, nameOf));
   const stepCounts: Diagnosis['stepCounts'] = {};
   for (const { status } of rows) stepCounts[status] = (stepCounts[status] ?? 0) + 1;
-  const waits = steps.flatMap((step) => waitOf(attempt, step, nameOf) ?? []);
-  const busy = steps.filter((step) =>
-    ['Running', 'Retrying', 'Waiting', 'Unapproved'].includes(stepStatus(attempt, step)),
+  const waits = waitsOf(attempt, steps, nameOf);
+  const busy = steps.filter(
+    (step) =>
+      ['Running', 'Retrying', 'Waiting', 'Unapproved'].includes(stepStatus(attempt, step)) ||
+      attempt.executed?.asks.has(step.id),
   );
   const active = innermost(attempt, busy).map(nameOf);
   const lastHeartbeatAt = isoTime(attempt.finish ? null : attempt.heartbeat?.receivedAt);
@@ -162,6 +131,7 @@ function fromEvents(
     .filter((other) => other !== attempt)
     .toSorted((a, b) => b.number - a.number)
     .map((other) => ({ attempt: other.number, status: runStatus(other), failure: lineFor(failureOf(run, other)) }));
+  const failedBefore = others.find((other) => other.failure !== null && other.attempt < attempt.number)?.attempt;
 
   return {
     ...row,
@@ -186,14 +156,20 @@ function fromEvents(
     context,
     labels,
     url,
-    next: nextCalls(run, attempt, failure, others),
+    definitionVersion: attempt.executed?.plan,
+    next: nextCalls({ run, attempt, failure, failedBefore, entity: target, caller }),
   };
 }
 
 /** All that is known of one attempt, before it is cut to a budget. */
-export async function diagnose(run: RunState, attempt: Attempt, services: RunServices): Promise<Diagnosis> {
+export async function diagnose(
+  run: RunState,
+  attempt: Attempt,
+  caller: Caller,
+  services: RunServices,
+): Promise<Diagnosis> {
   const failure = failureOf(run, attempt);
-  const diagnosis = fromEvents(run, attempt, failure, services);
+  const diagnosis = fromEvents(run, attempt, failure, caller, services);
   const stream = failure?.culprit?.log?.stream;
   if (stream === undefined || !diagnosis.failureReason) return diagnosis;
 

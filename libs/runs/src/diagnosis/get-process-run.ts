@@ -15,6 +15,6 @@ export const getProcessRun: Operation<RunInput, RunServices> = {
   input: RunInput,
   async handle({ run_uuid: reference, attempt, maxBytes }, caller, services) {
     const run = await findRun(reference, caller, services);
-    return fitDiagnosis(await diagnose(run, attemptOf(run, attempt), services), maxBytes);
+    return fitDiagnosis(await diagnose(run, attemptOf(run, attempt), caller, services), maxBytes);
   },
 };

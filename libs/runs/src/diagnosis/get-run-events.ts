@@ -54,7 +54,15 @@ export const getRunEvents: Operation<EventsInput, RunServices> = {
     const redactor = new Redactor(services.runs.secretsOf(run));
     const items = (stored as StoredEvent<RunEvent & Description>[]).map(
       ({ revision, type, recordedAt, data }): Item => {
-        const { identity: _identity, origin: _origin, sealed: _sealed, at, entity: uuid, ...fields } = data;
+        const {
+          identity: _identity,
+          origin: _origin,
+          sealed: _sealed,
+          hidden: _hidden,
+          at,
+          entity: uuid,
+          ...fields
+        } = data;
         const entity = services.catalog.of('Entity').withUuid(uuid ?? '');
         return {
           head: {

@@ -1,8 +1,9 @@
 import { shorten } from '#evidence/clean';
 import { isoTime } from '#operations/duration';
 import type { JsonObject } from '#operations/json';
+import type { Ask } from '../state/executed.js';
 import { lineOf } from '../state/failure.js';
-import { ancestorsOf, stepStatus, tellingTry, triesOf } from '../state/progress.js';
+import { ancestorsOf, awaitsWorker, stepStatus, tellingTry, triesOf } from '../state/progress.js';
 import { compareText } from '../state/run-state.js';
 import type { Attempt, Step } from '../state/run-state.js';
 import { isStepFailure } from '../statuses.js';
@@ -23,12 +24,16 @@ export interface StepRow {
 }
 
 export interface Waiting {
-  kind: 'approval' | 'timer' | 'retry';
-  element: string;
+  kind: 'approval' | 'decision' | 'settlement' | 'timer' | 'retry' | 'resume' | 'worker';
+  /** Left out where the whole run waits. */
+  element?: string;
   since: string;
   until: string | null;
-  /** For an approval: whom it is asked of. */
+  /** For an approval or a decision: whom it is asked of. */
   from?: unknown;
+  approvedBy?: string[];
+  question?: string;
+  answers?: string[];
   /** For a retry: the try that comes next. */
   attempt?: number;
 }
@@ -39,7 +44,11 @@ export type NameOf = (step: Step) => string;
 export function stepsInOrder(attempt: Attempt): Step[] {
   const endOf = (step: Step): number => step.latest.finish?.at ?? Number.MAX_VALUE;
   const siblings = (a: Step, b: Step): number =>
-    a.firstAt - b.firstAt || endOf(a) - endOf(b) || ids.compare(a.id, b.id) || compareText(a.id, b.id);
+    a.order - b.order ||
+    a.firstAt - b.firstAt ||
+    endOf(a) - endOf(b) ||
+    ids.compare(a.id, b.id) ||
+    compareText(a.id, b.id);
   return [...attempt.steps.values()]
     .map((step) => [...ancestorsOf(attempt, step).toReversed(), step])
     .toSorted((a, b) => {
@@ -72,7 +81,22 @@ function timeIn(facts: JsonObject = {}): string | null {
   return typeof time === 'string' ? isoTime(Date.parse(time)) : null;
 }
 
-export function waitOf(attempt: Attempt, step: Step, nameOf: NameOf): Waiting | undefined {
+function askFacts(ask: Ask): Partial<Waiting> {
+  if (ask.kind === 'approval') return { until: ask.until ?? null, from: ask.approvers, approvedBy: ask.approvedBy };
+  return ask.kind === 'decision'
+    ? { from: ask.approvers, question: ask.question && shorten(ask.question, 500), answers: ask.answers }
+    : {};
+}
+
+/** What the run as a whole waits on, and then what each of the steps does. */
+export function waitsOf(attempt: Attempt, steps: Step[], nameOf: NameOf): Waiting[] {
+  const { paused, lastAt = 0 } = attempt.executed ?? {};
+  const waits = attempt.finish ? [] : steps.flatMap((step) => waitOf(attempt, step, nameOf) ?? []);
+  if (paused) return [{ kind: 'resume', since: isoTime(paused.at), until: null }, ...waits];
+  return awaitsWorker(attempt) ? [{ kind: 'worker', since: isoTime(lastAt), until: null }] : waits;
+}
+
+function waitOf(attempt: Attempt, step: Step, nameOf: NameOf): Waiting | undefined {
   const { approval, timer, latest } = step;
   const status = stepStatus(attempt, step);
   const wait = (kind: Waiting['kind'], at: number, until: string | null): Waiting => ({
@@ -81,6 +105,8 @@ export function waitOf(attempt: Attempt, step: Step, nameOf: NameOf): Waiting | 
     since: isoTime(at),
     until,
   });
+  const ask = attempt.executed?.asks.get(step.id);
+  if (ask) return { ...wait(ask.kind, ask.at, null), ...askFacts(ask) };
   if (status === 'Unapproved' && approval) {
     return {
       ...wait('approval', approval.at, timeIn(approval.facts)),

@@ -17,6 +17,16 @@ const VERBS: Record<RunStatus, string> = {
   Cancelled: 'was cancelled',
 };
 
+const AWAITS: Record<Waiting['kind'], string> = {
+  approval: 'awaits an approval',
+  decision: 'awaits a decision',
+  settlement: 'is in doubt: someone must find out whether its effect took place, and settle it',
+  timer: 'awaits a timer',
+  retry: 'awaits a retry',
+  resume: 'waits to be resumed',
+  worker: 'waits for a worker, such as runlens serve',
+};
+
 interface Situation {
   row: RunRow;
   failure: Failure | undefined;
@@ -38,7 +48,7 @@ function detailOf({ failure, active, waits: [wait], silentSince, endMessage }: S
       : 'The cause is not known.';
   if (silentSince) return `It is lost: the last heartbeat came at ${silentSince}.`;
   if (wait)
-    return `${name(wait.element)} awaits ${wait.kind === 'approval' ? 'an' : 'a'} ${wait.kind}${wait.until ? ` until ${wait.until}` : ''}.`;
+    return `${wait.element ? name(wait.element) : 'It'} ${AWAITS[wait.kind]}${wait.until ? ` until ${wait.until}` : ''}.`;
   if (active.length > 0)
     return `It is at ${name(active[0]!)}${active.length > 1 ? ` and ${active.length - 1} more` : ''}.`;
   return endMessage && shorten(endMessage, 200);
@@ -50,7 +60,7 @@ export function summaryOf(situation: Situation): string {
     shorten(row.process ?? 'The run', 80),
     row.entity && `on ${shorten(row.entity, 80)}`,
     row.attempt > 1 && `(attempt ${row.attempt})`,
-    silentSince ? 'has not been heard to finish' : VERBS[row.status],
+    silentSince ? 'has not been heard to finish' : VERBS[situation.waits[0]?.kind === 'worker' ? 'Wait' : row.status],
     failure?.element && `at ${name(failure.element)}`,
     row.durationMs !== null && `after ${formatDuration(row.durationMs)}`,
   ];

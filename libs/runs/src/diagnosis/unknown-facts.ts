@@ -59,7 +59,7 @@ export function unknownFacts({ run, attempt, steps, failure, waits, nameOf, now 
     const { culprit, element, explained } = failure;
     if (!culprit) add('failedElement', 'No step was reported as failed.');
     if (!explained) add('cause', 'Neither a message nor a log says why.', element);
-    if (culprit && !culprit.log) add('log', 'No log was reported.', element);
+    if (culprit && !culprit.log && !attempt.executed) add('log', 'No log was reported.', element);
   }
   for (const { kind, element, until, from } of waits) {
     if (kind === 'retry' && until === null) add('nextRetryAt', 'The retry was reported without its time.', element);
@@ -69,9 +69,18 @@ export function unknownFacts({ run, attempt, steps, failure, waits, nameOf, now 
   for (const step of steps) {
     const status = stepStatus(attempt, step);
     const first = triesOf(step)[0]!;
+    const ask = attempt.executed?.asks.get(step.id);
+    if (ask?.kind === 'settlement') add('sideEffect', ask.message, nameOf(step));
+    else if (step.latest.finish?.effectUnknown)
+      add('sideEffect', 'Its effect may have taken place all the same.', nameOf(step));
     if (status === 'Unknown') add('stepOutcome', 'No outcome was reported for it.', nameOf(step));
-    if (status === 'Running' && lost) add('stepOutcome', 'It was running when the heartbeats stopped.', nameOf(step));
-    if (first.startedAt === undefined && ['Running', 'Success', 'Failed', 'Timeout'].includes(status)) {
+    if (status === 'Running' && lost && (attempt.executed?.leases.has(step.id) ?? true))
+      add('stepOutcome', 'It was running when the heartbeats stopped.', nameOf(step));
+    if (
+      !attempt.executed &&
+      first.startedAt === undefined &&
+      ['Running', 'Success', 'Failed', 'Timeout'].includes(status)
+    ) {
       add('stepStart', 'No start was reported for it.', nameOf(step));
     }
   }

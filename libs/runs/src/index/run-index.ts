@@ -14,6 +14,7 @@ import { Dictionary } from './dictionary.js';
 import { BLOCK_ROWS } from './row-set.js';
 import { MENDED, RunTable, SENDER_SCOPE, SUPERSEDED, WORD_COLUMNS } from './run-table.js';
 import type { WordColumn } from './run-table.js';
+import { Watchers } from './watchers.js';
 
 export const FAILURE_LINE_LENGTH = 200;
 
@@ -47,12 +48,15 @@ function shortKeyOf(key: string): string {
 export class RunIndex implements View {
   readonly prefixes = [RUN_STREAM, FINDING_STREAM];
   readonly table: RunTable;
+  readonly watchers = new Watchers();
   /** Labels such as `commit` differ in every run, so a label becomes a column only once it is asked for. */
   private readonly labels = new LRUCache<string, LabelColumn>({ max: 16 });
   private readonly savedWords = new Map<WordColumn, number>();
   private readonly findId: Statement<[string, number], number>;
   private readonly insertText: Statement;
   private readonly readText: Statement<[number], RowText>;
+  private readonly withShortKey: Statement<[string], RowText>;
+  private readonly withUuidIn: Statement<[string, string], RowText>;
 
   constructor(
     private readonly db: Database,
@@ -63,6 +67,8 @@ export class RunIndex implements View {
     this.insertText = db.prepare(`INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)
       ON CONFLICT (id) DO UPDATE SET failure = excluded.failure, labels = excluded.labels`);
     this.readText = db.prepare('SELECT id, uuid, key, failure FROM runs WHERE id = ?');
+    this.withShortKey = db.prepare('SELECT id, uuid, key, failure FROM runs WHERE short_key = ?');
+    this.withUuidIn = db.prepare('SELECT id, uuid, key, failure FROM runs WHERE uuid BETWEEN ? AND ?');
 
     this.table = new RunTable(Number(db.prepare('SELECT count(*) FROM run_blocks').pluck().get()));
     const blocks = db.prepare<[], [number, number, Buffer]>('SELECT * FROM run_blocks ORDER BY block').raw();
@@ -78,7 +84,10 @@ export class RunIndex implements View {
       const uuid = runUuidOf(event.stream);
       if (!byRun.get(uuid)?.push(event)) byRun.set(uuid, [event]);
     }
-    for (const [uuid, own] of byRun) this.write(await this.runs.advance(uuid, own));
+    for (const [uuid, own] of byRun) {
+      this.write(await this.runs.advance(uuid, own));
+      this.watchers.changed(uuid);
+    }
   }
 
   save(): void {
@@ -102,12 +111,10 @@ export class RunIndex implements View {
   /** Rows of the runs whose UUID starts with the reference, or whose key is it or ends with it after a slash. */
   named(reference: string): RowText[] {
     const lower = reference.toLowerCase();
-    const select = (where: string, ...values: string[]): RowText[] =>
-      this.db.prepare<string[], RowText>(`SELECT id, uuid, key, failure FROM runs WHERE ${where}`).all(...values);
-    const byKey = select('short_key = ?', shortKeyOf(lower)).filter(({ key }) =>
-      `/${key.toLowerCase()}`.endsWith(`/${lower}`),
-    );
-    const byUuid = /^[0-9a-f-]{6,36}$/.test(lower) ? select('uuid BETWEEN ? AND ?', lower, `${lower}g`) : [];
+    const byKey = this.withShortKey
+      .all(shortKeyOf(lower))
+      .filter(({ key }) => `/${key.toLowerCase()}`.endsWith(`/${lower}`));
+    const byUuid = /^[0-9a-f-]{6,36}$/.test(lower) ? this.withUuidIn.all(lower, `${lower}g`) : [];
     return [...byKey, ...byUuid];
   }
 
@@ -159,7 +166,7 @@ export class RunIndex implements View {
         run.uuid,
         attempt.number,
         run.key,
-        shortKeyOf(run.key),
+        shortKeyOf(run.key) || null,
         line,
         labels ? JSON.stringify(labels) : null,
       );

@@ -1,6 +1,6 @@
 import type { Catalog } from '#catalog/catalog';
-import { slugOf } from '#catalog/definitions';
 import type { Defined, Kind } from '#catalog/definitions';
+import { slugOf } from '#catalog/slug';
 import type { Caller } from '#operations/caller';
 import { invalid, notFound } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
@@ -10,7 +10,7 @@ import { select } from '../index/scan.js';
 import type { Sight } from '../visibility.js';
 import type { Context } from './list-input.js';
 
-const BUILT_IN_SOURCES = ['report', 'exec', 'github', 'file'];
+const BUILT_IN_SOURCES = ['runlens', 'report', 'exec', 'github', 'file'];
 
 /** Whether a text fits a pattern in which `*` stands for anything. It never backtracks. */
 function fitsPattern(pattern: string, text: string): boolean {
@@ -134,7 +134,7 @@ export class References {
       .filter((entity) => this.caller.rights.can('read', entity)));
   }
 
-  private seesResource(resource: string): boolean {
+  seesResource(resource: string): boolean {
     return (
       this.caller.rights.can('read', { uuid: '', resource }) ||
       this.entities().some((entity) => entity.resource === resource)

@@ -2,6 +2,7 @@ import { isObject, matchWord, nestsBeyond } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { invalid, quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
+import { ENGINE_SOURCE } from '../engine-events.js';
 import type { EventBody, LogBody } from '../events.js';
 import { ENDED_RUN_STATUSES, ENDED_STEP_STATUSES } from '../statuses.js';
 
@@ -81,7 +82,11 @@ const DESCRIPTION = {
   entityName: name,
   team: name,
   initiator: person,
-  source: name,
+  source: {
+    expected: `${name.expected}, other than ${ENGINE_SOURCE}`,
+    read: (value, sender) =>
+      String(value).trim().toLowerCase() === ENGINE_SOURCE ? undefined : name.read(value, sender),
+  } satisfies Rule,
   url: anyText,
   parameters: object,
   context: object,

@@ -1,7 +1,7 @@
 import { v5 as uuidV5 } from 'uuid';
 import type { EventLog, NewEvent } from '#event-log/event-log';
 import type { Sealer } from '#event-log/sealer';
-import { WriteQueue } from '#event-log/write-queue';
+import { WriteQueue, allOf } from '#event-log/write-queue';
 import { Redactor, secretsIn } from '#evidence/redactor';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
 import type { Finding, LogBody, RunEvent } from '../events.js';
@@ -31,12 +31,6 @@ export interface Report {
 }
 
 type LogEvent = CheckedEvent & LogBody;
-
-/** Settles all of the writes before it fails, so that none is still under way when the run's turn ends. */
-export async function allOf<Value>(writes: Promise<Value>[]): Promise<Value[]> {
-  await Promise.allSettled(writes);
-  return Promise.all(writes);
-}
 
 function secretsOfEvent(event: CheckedEvent): string[] {
   if (event.type !== 'RunStarted' && event.type !== 'RunDescribed') return [];
@@ -92,12 +86,16 @@ export class Recorder {
     return [...fresh.values()];
   }
 
-  private async noteFindings(uuid: string, redactor: Redactor): Promise<void> {
+  /** Notes what a failed step's log says, before its outcome is stored. */
+  noteFinding(uuid: string, logStream: string, redactor: Redactor): Promise<void> {
+    return this.queue.run(uuid, () => this.noteFindings(uuid, redactor, [logStream]));
+  }
+
+  private async noteFindings(uuid: string, redactor: Redactor, streams?: string[]): Promise<void> {
     const run = await this.runs.load(uuid);
     const findings: NewEvent<Finding>[] = [];
-    for (const attempt of run.attempts.values()) {
-      const stream = culpritOf(run, attempt)?.log?.stream;
-      if (stream === undefined) continue;
+    for (const stream of streams ??
+      [...run.attempts.values()].flatMap((attempt) => culpritOf(run, attempt)?.log?.stream ?? [])) {
       const log = await this.logs.load(stream);
       const known = run.findings.get(stream);
       if (known?.logRevision === log.revision && redactor.known(known.message ?? '') === (known.message ?? ''))

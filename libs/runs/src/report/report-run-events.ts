@@ -1,4 +1,5 @@
 import { Draft } from '#catalog/catalog';
+import { allOf } from '#event-log/write-queue';
 import type { Caller } from '#operations/caller';
 import { Required } from '#operations/fields';
 import type { Shape } from '#operations/fields';
@@ -10,7 +11,7 @@ import { EVENT_TYPES } from './check-event.js';
 import type { CheckedEvent } from './check-event.js';
 import { atLine, readBatch } from './read-batch.js';
 import type { Line } from './read-batch.js';
-import { allOf, runUuidFor } from './recorder.js';
+import { runUuidFor } from './recorder.js';
 import { subjectOf } from './subjects.js';
 import type { Subject } from './subjects.js';
 

@@ -12,6 +12,8 @@ const KEPT_FIELDS = new Set(['type', 'status', 'nextAt']);
 const DROPPED_FIELDS = new Set(['run', 'id', 'team', 'processName', 'entityName']);
 const patterns = new Redactor();
 
+type Identified = RunEvent & { identity: string };
+
 export function digest(text: string): string {
   return hash('sha256', text, 'base64url').slice(0, 16);
 }
@@ -45,10 +47,10 @@ function redacted(event: CheckedEvent, redactor: Redactor): JsonObject {
  * The event as it is stored. Its identity comes from the content with secret-looking parts masked, so that it is no
  * help in guessing them, and is the same whatever secrets of the run were known when it came.
  */
-export function storedForm(event: CheckedEvent, redactor: Redactor, subject: Subject | undefined): RunEvent {
+export function storedForm(event: CheckedEvent, redactor: Redactor, subject: Subject | undefined): Identified {
   const plain = redacted(event, patterns);
   const identity = digest(event.id === undefined ? canonicalJson(plain) : `id ${event.id}`);
   return Object.assign(redactor.knownCount > 0 ? redacted(event, redactor) : plain, subject, {
     identity,
-  }) as unknown as RunEvent;
+  }) as unknown as Identified;
 }

@@ -1,6 +1,7 @@
 import type { Draft } from '#catalog/catalog';
-import { DISCOVERED, OWN_TEAM, slugOf } from '#catalog/definitions';
+import { DISCOVERED, OWN_TEAM } from '#catalog/definitions';
 import type { Defined } from '#catalog/definitions';
+import { slugOf } from '#catalog/slug';
 import { Redactor } from '#evidence/redactor';
 import type { Caller } from '#operations/caller';
 import { forbidden, notFound, quote } from '#operations/refusal';

@@ -38,6 +38,8 @@ function lastFinished(step: Step): Try | undefined {
 
 /** The first cause: the innermost failed step that ended first, leaving aside failures that the run carried on from. */
 function failedStep(attempt: Attempt): Step | undefined {
+  const stated = attempt.steps.get(attempt.finish?.cause ?? '');
+  if (stated && lastFinished(stated)) return stated;
   const failed = [...attempt.troubled].filter((step) => isStepFailure(lastFinished(step)?.finish?.status));
   const fatal = failed.filter((step) =>
     [step, ...ancestorsOf(attempt, step)].every(
@@ -46,7 +48,7 @@ function failedStep(attempt: Attempt): Step | undefined {
   );
   const endOf = (step: Step): number => lastFinished(step)!.finish!.at;
   return innermost(attempt, fatal.length > 0 ? fatal : failed).toSorted(
-    (a, b) => endOf(a) - endOf(b) || a.firstAt - b.firstAt || compareText(a.id, b.id),
+    (a, b) => endOf(a) - endOf(b) || a.firstAt - b.firstAt || a.order - b.order || compareText(a.id, b.id),
   )[0];
 }
 
@@ -54,7 +56,8 @@ function failedStep(attempt: Attempt): Step | undefined {
 function interruptedStep(attempt: Attempt): Step | undefined {
   if (attempt.finish?.status !== 'Timeout') return undefined;
   const cut = [...attempt.steps.values()].filter(
-    ({ latest }) => latest.startedAt !== undefined && (latest.finish?.status ?? 'Cancelled') === 'Cancelled',
+    ({ latest }) =>
+      (latest.startedAt !== undefined || attempt.executed) && (latest.finish?.status ?? 'Cancelled') === 'Cancelled',
   );
   const [only, another] = innermost(attempt, cut);
   return another ? undefined : only;
@@ -71,10 +74,11 @@ export function logOf(run: RunState, attempt: Attempt, step: Step, own: Try): Cu
 
 export function culpritOf(run: RunState, attempt: Attempt): Culprit | undefined {
   if (!attempt.finish || !FAILED_RUN_STATUSES.includes(attempt.finish.status)) return undefined;
-  const failed = failedStep(attempt);
+  // When the engine ends a run itself, a failure that the run had got past is not the reason.
+  const failed = attempt.executed && attempt.finish.message ? undefined : failedStep(attempt);
   const step = failed ?? interruptedStep(attempt);
   if (!step) return undefined;
-  const own = failed ? lastFinished(step)! : triesOf(step).findLast(hasBegun)!;
+  const own = failed ? lastFinished(step)! : (triesOf(step).findLast(hasBegun) ?? step.latest);
   return { step, try: own, log: logOf(run, attempt, step, own) };
 }
 
@@ -109,7 +113,7 @@ export function failureOf(run: RunState, attempt: Attempt): Failure | undefined 
   const culprit = culpritOf(run, attempt);
   const ending = culprit?.try.finish;
   const around = culprit ? ancestorsOf(attempt, culprit.step).map(({ latest }) => latest.finish?.message) : [];
-  const reported = [ending?.message, ...around, finish.message];
+  const reported = attempt.executed && finish.message ? [finish.message] : [ending?.message, ...around, finish.message];
   const [own, ...outer] = reported.map(lineOf);
   const cause = causeOf(own, (culprit?.log && run.findings.get(culprit.log.stream)?.message) ?? undefined, outer);
 

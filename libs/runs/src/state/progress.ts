@@ -2,6 +2,7 @@ import type { Condition, RunStatus, StepStatus } from '../statuses.js';
 import type { Attempt, Step, Try } from './run-state.js';
 
 const MAX_DEPTH = 32;
+const ASKING = { approval: 'Unapproved', decision: 'Waiting', settlement: 'Unknown' } as const;
 
 /** The step's parent, its parent's parent, and so on. Reported parents may form a ring, hence the bound. */
 export function ancestorsOf(attempt: Attempt, step: Step): Step[] {
@@ -41,14 +42,27 @@ export function stepStatus(attempt: Attempt, step: Step): StepStatus {
   const { latest } = step;
   if (latest.finish) return latest.finish.status;
   if (attempt.finish) return tellingTry(step).finish?.status ?? 'Unknown';
+  const ask = attempt.executed?.asks.get(step.id);
+  if (ask) return ASKING[ask.kind];
   if (isWaiting(step, step.approval?.at, step.decidedAt)) return 'Unapproved';
   if (isWaiting(step, step.timer?.at, step.firedAt)) return 'Waiting';
   if (hasBegun(latest)) return 'Running';
   return latest.retry ? 'Retrying' : 'Created';
 }
 
+/** Whether an executed run could go on, and nothing is there to take its next step. */
+export function awaitsWorker(attempt: Attempt): boolean {
+  const { executed } = attempt;
+  if (!executed || executed.paused || attempt.finish) return false;
+  for (const step of attempt.open)
+    if (!executed.loops.has(step.id) && stepStatus(attempt, step) !== 'Created') return false;
+  return true;
+}
+
 export function runStatus(attempt: Attempt): RunStatus {
   if (attempt.finish) return attempt.finish.status;
+  if (attempt.executed?.paused) return 'Paused';
+  if (awaitsWorker(attempt)) return attempt.steps.size > 0 ? 'Wait' : 'Created';
   const active = [...attempt.open].filter((step) => stepStatus(attempt, step) !== 'Created');
   const statuses = innermost(attempt, active).map((step) => stepStatus(attempt, step));
   if (statuses.some((status) => status === 'Running' || status === 'Retrying')) return 'Running';
@@ -64,7 +78,10 @@ export function conditionsOf(attempt: Attempt): Condition[] {
   const open = [...attempt.open];
   const conditions: Condition[] = [];
   if (attempt.number > 1 || open.some(({ latest }) => latest.number > 1 || latest.retry)) conditions.push('retrying');
-  if (open.some((step) => stepStatus(attempt, step) === 'Unapproved')) conditions.push('awaitingApproval');
+  const asked = [...(attempt.executed?.asks.values() ?? [])].map(({ kind }) => kind);
+  if (asked.includes('decision') || open.some((step) => stepStatus(attempt, step) === 'Unapproved'))
+    conditions.push('awaitingApproval');
+  if (asked.includes('settlement')) conditions.push('inDoubt');
   return conditions;
 }
 

@@ -1,6 +1,10 @@
 import { jsonBytes } from '#operations/json';
+import { START_ABANDONED } from '../engine-events.js';
+import type { EngineEvent } from '../engine-events.js';
 import type { Description, Finding, RunEvent, StepFields } from '../events.js';
 import { ENDED_RUN_STATUSES, ENDED_STEP_STATUSES, isStepFailure } from '../statuses.js';
+import { beginExecuted, evolveExecuted, firstLease } from './executed.js';
+import type { Executed, Lease } from './executed.js';
 
 export type EventOf<Type extends RunEvent['type']> = RunEvent & { type: Type };
 type Wait = EventOf<'ApprovalRequested' | 'TimerSet'>;
@@ -19,6 +23,8 @@ export interface Step {
   title?: string;
   parent?: string;
   firstAt: number;
+  /** In an executed run, its place among the steps. Otherwise 0. */
+  order: number;
   tries: Map<number, Try>;
   latest: Try;
   approval?: Wait;
@@ -39,7 +45,8 @@ export interface Attempt {
   /** The best claim to have ended. An inferred one is the `finish` only while nothing says that the run goes on. */
   ending?: EventOf<'RunFinished'>;
   finish?: EventOf<'RunFinished'>;
-  heartbeat?: { receivedAt: number; leaseUntil: number };
+  heartbeat?: Lease;
+  executed?: Executed;
   steps: Map<string, Step>;
   /** Steps whose latest try has not finished, and steps with a failed try: all that a run's status depends on. */
   open: Set<Step>;
@@ -89,9 +96,10 @@ export function emptyRun(uuid: string): RunState {
  */
 export function evolve(run: RunState, event: RunEvent, recordedAt: number): void {
   run.revision++;
+  if ((event.type as string) === START_ABANDONED) return;
   run.changedAt = recordedAt;
   run.weight += 600 + ('message' in event ? (event.message?.length ?? 0) : 0);
-  run.identities.add(event.identity);
+  if (event.identity) run.identities.add(event.identity);
   if (event.origin) Object.assign(run, event.origin);
   if (event.sealed) run.sealed.push(event.sealed);
   const attempt = attemptFor(run, event, recordedAt);
@@ -115,7 +123,14 @@ export function evolve(run: RunState, event: RunEvent, recordedAt: number): void
       };
       break;
     default:
-      evolveStep(attempt, event);
+      if ('step' in event) evolveStep(attempt, event);
+  }
+  if (event.plan) {
+    const before = run.attempts.get(attempt.number - 1)?.executed;
+    attempt.executed = beginExecuted(event as EngineEvent & EventOf<'RunStarted'>, before);
+  } else if (attempt.executed) {
+    run.weight += evolveExecuted(attempt.executed, event as EngineEvent & RunEvent, recordedAt);
+    attempt.heartbeat = firstLease(attempt.executed);
   }
   const goesOn = attempt.ending?.inferred && (attempt.startStated ?? attempt.open.size > 0);
   attempt.finish = goesOn ? undefined : attempt.ending;
@@ -136,7 +151,13 @@ function evolveStep(attempt: Attempt, event: RunEvent & StepFields): void {
   const { step: id, attempt: number = 1, at } = event;
   const known = attempt.steps.get(id);
   const current: Try = known?.tries.get(number) ?? { number };
-  const step: Step = known ?? { id, firstAt: at, tries: new Map(), latest: current };
+  const step: Step = known ?? {
+    id,
+    firstAt: at,
+    order: attempt.executed ? attempt.steps.size : 0,
+    tries: new Map(),
+    latest: current,
+  };
   attempt.steps.set(id, step);
   step.tries.set(number, current);
   if (number > step.latest.number) step.latest = current;
@@ -145,7 +166,8 @@ function evolveStep(attempt: Attempt, event: RunEvent & StepFields): void {
   if (event.parent !== id) step.parent = least(step.parent, event.parent);
 
   if (event.type === 'StepStarted') current.startedAt = Math.min(current.startedAt ?? Infinity, at);
-  if (event.type === 'LogStarted') current.logStartedAt = Math.min(current.logStartedAt ?? Infinity, at);
+  if (event.type === 'LogStarted' || event.logged)
+    current.logStartedAt = Math.min(current.logStartedAt ?? Infinity, at);
   if (event.type === 'StepFinished') current.finish = finalOf(current.finish, event, ENDED_STEP_STATUSES);
   if (event.type === 'RetryScheduled') current.retry = laterOf(current.retry, event);
   if (event.type === 'ApprovalRequested') step.approval = laterOf(step.approval, event as Wait);
@@ -162,7 +184,7 @@ function least(a: string | undefined, b: string | undefined): string | undefined
   return a === undefined || (b !== undefined && b < a) ? b : a;
 }
 
-export function compareText(a: string, b: string): number {
+export function compareText(a = '', b = ''): number {
   return a < b ? -1 : Number(a > b);
 }
 

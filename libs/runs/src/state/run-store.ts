@@ -43,6 +43,11 @@ export class RunStore {
     return run;
   }
 
+  /** The run, at least as the views have it. */
+  latest(uuid: string): RunState | Promise<RunState> {
+    return this.cache.get(uuid) ?? this.load(uuid);
+  }
+
   /** The run, at least up to these events of it. The log is read only if earlier ones are missing. */
   advance(uuid: string, events: StoredEvent[]): RunState | Promise<RunState> {
     const run = this.cache.get(uuid) ?? emptyRun(uuid);
@@ -67,7 +72,8 @@ export class RunStore {
         run.findingRevision++;
       } else {
         evolve(run, Object.assign(data as RunEvent, { type }), recordedAt);
-        if ((data as RunEvent).sealed && revision > 1) maskMessages(run, new Redactor(this.secretsOf(run)));
+        if ((data as RunEvent).sealed && (data as RunEvent).identity && revision > 1)
+          maskMessages(run, new Redactor(this.secretsOf(run)));
       }
     }
     if (run.weight !== weight) {

@@ -1,0 +1,105 @@
+import { spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { constants } from 'node:os';
+import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LineBuffer } from '#evidence/line-buffer';
+import { messageOf } from '#operations/refusal';
+import type { Outcome } from '../decide/tasks.js';
+import { DEFAULT_RESPONSE_BYTES, cutOffOutcome, parseJson } from './job.js';
+import type { Job } from './job.js';
+
+const GRACE_MS = 2000;
+const INHERITED = ['PATH', 'HOME', 'LANG', 'TZ', 'TMPDIR', 'SystemRoot'];
+
+function environmentOf({ effect, credentials, idempotencyKey }: Job): NodeJS.ProcessEnv {
+  return {
+    ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])),
+    ...effect.env,
+    ...Object.fromEntries(credentials.map(({ env, prefix = '', value }) => [env, prefix + value])),
+    RUNLENS_IDEMPOTENCY_KEY: idempotencyKey,
+  };
+}
+
+/** False once no process of the group is left. */
+function signalGroup(child: ChildProcess, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.platform === 'win32' ? child.kill(signal) : process.kill(-child.pid!, signal);
+  } catch {
+    return false;
+  }
+}
+
+async function endGroup(child: ChildProcess): Promise<void> {
+  signalGroup(child, 'SIGTERM');
+  for (const deadline = Date.now() + GRACE_MS; Date.now() < deadline && signalGroup(child, 0);) await sleep(20);
+  signalGroup(child, 'SIGKILL');
+}
+
+async function drain(stream: Readable, take: (text: string) => Promise<void> | void): Promise<void> {
+  const buffer = new LineBuffer();
+  try {
+    for await (const bytes of stream) await take(buffer.push(bytes as Buffer));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ERR_STREAM_PREMATURE_CLOSE') throw error;
+  }
+  const last = buffer.end();
+  if (last) await take(`${last}\n`);
+}
+
+export async function performCommand(job: Job): Promise<Outcome> {
+  const { action, signal, log, secretResponse } = job;
+  const [program = '', ...args] = job.effect.argv ?? [];
+  let child: ChildProcess;
+  try {
+    // Its own process group, so that what it starts can be ended with it.
+    child = spawn(program, args, {
+      cwd: action.cwd,
+      env: environmentOf(job),
+      stdio: ['ignore', 'pipe', 'pipe'],
+      detached: true,
+    });
+    await once(child, 'spawn');
+  } catch (error) {
+    return { kind: 'failure', status: 'Failed', message: `${program} could not be started: ${messageOf(error)}` };
+  }
+
+  const maxLength = action.maxResponseBytes ?? DEFAULT_RESPONSE_BYTES;
+  let stdout = '';
+  const drained = Promise.all([
+    drain(child.stderr!, log),
+    drain(child.stdout!, (text) => {
+      if (stdout.length <= maxLength) stdout += text;
+      return secretResponse ? undefined : log(text);
+    }),
+  ]);
+  const exited = once(child, 'exit') as Promise<[number | null, NodeJS.Signals | null]>;
+  const exit = signal.aborted ? undefined : await Promise.race([exited, once(signal, 'abort').then(() => undefined)]);
+  if (!exit) await endGroup(child);
+  // A process that it left running may hold the pipes open for ever.
+  await Promise.race([drained, sleep(GRACE_MS, undefined, { ref: false })]);
+  child.stdout?.destroy();
+  child.stderr?.destroy();
+  await drained;
+
+  if (!exit) {
+    const cutOff = cutOffOutcome(job);
+    // Unlike a request, a killed command does nothing more, so a timeout is a plain failure.
+    return cutOff.blameless ? cutOff : { ...cutOff, kind: 'failure', effectUnknown: true };
+  }
+  const [code, killedBy] = exit;
+  if (killedBy)
+    return {
+      kind: 'failure',
+      status: 'Failed',
+      message: `Terminated by ${killedBy}`,
+      exitCode: 128 + constants.signals[killedBy],
+      effectUnknown: true,
+    };
+  if (code !== 0)
+    return { kind: 'failure', status: 'Failed', message: `Exited with code ${code}`, exitCode: code ?? undefined };
+  const output =
+    stdout.length > maxLength ? {} : { stdout: stdout.trimEnd(), body: parseJson(stdout) ?? stdout.trimEnd() };
+  return { kind: 'success', response: { exitCode: 0, ...output } };
+}

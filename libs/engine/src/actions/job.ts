@@ -1,0 +1,40 @@
+import type { Action, Credential } from '#catalog/process-definitions';
+import type { Effect } from '#runs/engine-events';
+import type { Outcome } from '../decide/tasks.js';
+
+export const DEFAULT_RESPONSE_BYTES = 1024 * 1024;
+
+/** Why an effect under way was cut off. */
+export type CutOff = 'timeout' | 'stop' | 'shutdown';
+
+/** One sending of an effect. */
+export interface Job {
+  action: Action;
+  effect: Effect;
+  idempotencyKey: string;
+  credentials: (Credential & { value: string })[];
+  /** Its reason is a CutOff. */
+  signal: AbortSignal;
+  timeout: string;
+  /** Whether the response holds a secret, and so must stay out of the log. */
+  secretResponse: boolean;
+  /** Adds whole lines to the step's log. It resolves when there is room for more. */
+  log(this: void, text: string): Promise<void>;
+}
+
+/** The outcome of an effect that was cut off after it may have begun. */
+export function cutOffOutcome({ signal, timeout }: Job): Outcome & { kind: 'unknown' } {
+  const reason = signal.reason as CutOff;
+  if (reason === 'timeout') return { kind: 'unknown', status: 'Timeout', message: `It timed out after ${timeout}.` };
+  const message =
+    reason === 'stop' ? 'It was cut off because the run is ending.' : 'Runlens stopped while it was under way.';
+  return { kind: 'unknown', status: 'Failed', message, blameless: true };
+}
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

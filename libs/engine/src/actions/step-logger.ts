@@ -1,0 +1,39 @@
+import type { Redactor } from '#evidence/redactor';
+import type { LogStore } from '#runs/logs/log-store';
+
+const MAX_WAITING_LENGTH = 4 * 1024 * 1024;
+
+/** Writes one try's log. Text that comes while a write is under way goes into the next. */
+export class StepLogger {
+  private waiting = '';
+  private writing: Promise<void> | undefined;
+
+  constructor(
+    private readonly logs: LogStore,
+    private readonly stream: string,
+    private readonly redactor: Redactor,
+    private readonly now: () => number,
+    private readonly onFault: (error: unknown) => void,
+  ) {}
+
+  /** Holds a fast writer back, so that its output cannot fill the memory. */
+  async write(text: string): Promise<void> {
+    if (text === '') return;
+    this.waiting += text;
+    this.writing ??= this.writeAll();
+    if (this.waiting.length > MAX_WAITING_LENGTH) await this.writing;
+  }
+
+  async flush(): Promise<void> {
+    await this.writing;
+  }
+
+  private async writeAll(): Promise<void> {
+    while (this.waiting) {
+      const chunk = { bytes: Buffer.from(this.waiting), at: this.now() };
+      this.waiting = '';
+      await this.logs.append(this.stream, [chunk], this.redactor).catch(this.onFault);
+    }
+    this.writing = undefined;
+  }
+}

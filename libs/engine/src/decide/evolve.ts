@@ -1,0 +1,144 @@
+import type { JsonObject } from '#operations/json';
+import { applyChange } from '#runs/state/store-changes';
+import { isStepFailure } from '#runs/statuses';
+import { withBody } from '../plan/graph.js';
+import type { Plan } from '../plan/plan.js';
+import { elementIdOf } from './execution.js';
+import type { Event, Execution, StepState } from './execution.js';
+
+export type Started = Event & { type: 'RunStarted' };
+type OfStep = Extract<Event, { step: string }>;
+
+const FRESH: StepState = { phase: 'ready', try: 1, failures: 0 };
+
+/** The state that a `RunStarted` gives. A retry keeps the store, and the steps that it does not do again. */
+export function begin(uuid: string, plan: Plan, event: Started, earlier?: Execution): Execution {
+  const { initiator, parameters = {}, context = {}, actions = {}, skipped = [], redo, secrets = [] } = event;
+  const steps = new Map(redo && earlier?.steps);
+  for (const id of redo ?? []) {
+    const { effectUnknown, keyAttempt, status, index, count, items, effect, update } = steps.get(id)!;
+    steps.delete(id);
+    if (index !== undefined && status !== 'Success')
+      steps.set(id, { ...FRESH, phase: 'resuming', index, count, items });
+    else if (update && status !== 'Success') steps.set(id, { ...FRESH, update });
+    else if (effectUnknown) steps.set(id, { ...FRESH, keyAttempt, effect, effectUnknown: status === 'Cancelled' });
+  }
+  return {
+    uuid,
+    plan,
+    request: event.request ?? earlier?.request,
+    attempt: event.runAttempt ?? 1,
+    startedAt: event.at,
+    initiator,
+    initiators: [...new Set([...(earlier?.initiators ?? []), initiator])],
+    parameters,
+    context,
+    actions,
+    skipped,
+    entity: event.entityValues,
+    store: (redo && earlier?.store) ?? {},
+    storeBytes: (redo && earlier?.storeBytes) ?? 0,
+    secrets: [...new Set([...(earlier?.secrets ?? []), ...secrets])],
+    steps,
+    stepsEnded: 0,
+    failedEarlier: Boolean(redo && earlier?.failedEarlier),
+    paused: false,
+  };
+}
+
+function evolveStep(step: StepState, event: OfStep, attempt: number): StepState {
+  switch (event.type) {
+    case 'ApprovalRequested':
+      return {
+        ...step,
+        phase: 'approving',
+        approvedBy: [],
+        dueAt: event.facts.until ? Date.parse(event.facts.until) : undefined,
+      };
+    case 'ApprovalGiven':
+      return { ...step, approvedBy: [...(step.approvedBy ?? []), event.facts.by] };
+    case 'ApprovalDecided':
+      return { ...step, phase: 'ready', dueAt: undefined };
+    case 'StepStarted':
+      if (event.count !== undefined)
+        return {
+          ...step,
+          phase: 'looping',
+          count: event.count,
+          items: event.items ?? step.items,
+          index: step.index ?? -1,
+        };
+      return {
+        ...step,
+        phase: 'running',
+        dueAt: undefined,
+        effectUnknown: false,
+        effect: event.effect ?? step.effect,
+        keyAttempt: step.keyAttempt ?? attempt,
+      };
+    case 'IterationStarted':
+      return { ...step, index: event.index };
+    case 'TimerSet':
+      return { ...step, phase: 'timing', dueAt: Date.parse(event.facts.until) };
+    case 'DecisionRequested':
+      return { ...step, phase: 'deciding' };
+    case 'StepInterrupted':
+      return { ...step, phase: 'probing' };
+    case 'StepInDoubt':
+      return { ...step, phase: 'inDoubt' };
+    case 'EntityUpdateDue':
+      return { ...step, phase: 'updating', update: event.update };
+    case 'RetryScheduled':
+      return { ...step, phase: 'backoff', status: undefined, try: event.attempt, dueAt: Date.parse(event.nextAt) };
+    case 'StepFinished': {
+      const { status, route, effectUnknown } = event;
+      return {
+        ...step,
+        phase: 'ended',
+        status,
+        route,
+        effectUnknown,
+        dueAt: undefined,
+        failures: step.failures + Number(isStepFailure(status)),
+      };
+    }
+    case 'TimerFired':
+    case 'DecisionMade':
+    case 'StepSettled':
+    case 'Heartbeat':
+      return step;
+  }
+}
+
+/** Applies one event. It decides nothing, and leaves the state it was given as it is. */
+export function evolve(state: Execution, event: Exclude<Event, Started>): Execution {
+  if (!('step' in event)) {
+    if (event.type === 'RunFinished') return { ...state, status: event.status, paused: false };
+    if (event.type === 'RunEnding')
+      return { ...state, ending: { status: event.status, message: event.message }, paused: false };
+    return { ...state, paused: event.type === 'RunPaused' };
+  }
+  const id = elementIdOf(event.step);
+  const before = state.steps.get(id) ?? FRESH;
+  const steps = new Map(state.steps).set(id, evolveStep(before, event, state.attempt));
+  const next = { ...state, steps };
+  if (event.type === 'IterationStarted') {
+    for (const inner of withBody(state.plan.nodes.get(id)!).slice(1)) {
+      next.failedEarlier ||= isStepFailure(steps.get(inner.id)?.status);
+      steps.delete(inner.id);
+    }
+  }
+  if ('store' in event && event.store) {
+    next.store = event.store.reduce(applyChange, state.store);
+    next.storeBytes = event.storeBytes ?? 0;
+  }
+  if ('secrets' in event && event.secrets) next.secrets = [...new Set([...state.secrets, ...event.secrets])];
+  if (event.type === 'StepFinished') {
+    next.stepsEnded++;
+    if (before.update && event.status === 'Success') {
+      const properties = { ...(state.entity.properties as JsonObject), ...before.update.properties };
+      next.entity = { ...state.entity, ...before.update, properties };
+    }
+  }
+  return next;
+}

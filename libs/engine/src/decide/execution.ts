@@ -1,0 +1,110 @@
+import type { JsonObject } from '#operations/json';
+import type { Effect, EngineEvent, EntityChange } from '#runs/engine-events';
+import type { EndedRunStatus, EndedStepStatus } from '#runs/statuses';
+import type { Node } from '../plan/graph.js';
+import type { Plan } from '../plan/plan.js';
+
+/** An event with its secrets in the clear, as the engine decides and applies it. */
+export type Event = EngineEvent & { at: number; runAttempt?: number };
+
+export type Phase =
+  /** A task, in the order it can pass through them. */
+  | 'approving'
+  | 'ready'
+  | 'running'
+  | 'probing'
+  | 'inDoubt'
+  | 'backoff'
+  | 'updating'
+  /** The other elements that take time. */
+  | 'timing'
+  | 'deciding'
+  | 'looping'
+  /** A loop whose run is retried, before it goes on in the same iteration. */
+  | 'resuming'
+  | 'ended';
+
+export interface StepState {
+  phase: Phase;
+  /** Counts from 1, and goes up each time the effect is sent. */
+  try: number;
+  /** The tries that count against the action's retries. */
+  failures: number;
+  status?: EndedStepStatus;
+  /** When the timer fires, the retry is due, or the approval lapses. */
+  dueAt?: number;
+  approvedBy?: string[];
+  effect?: Effect;
+  /** The attempt of the run that first sent the effect. Its key is used for as long as the outcome is not known. */
+  keyAttempt?: number;
+  effectUnknown?: boolean;
+  update?: EntityChange;
+  /** The elements that a gateway chose. */
+  route?: string[];
+  count?: number;
+  items?: unknown[];
+  /** The loop's present iteration, from 0; -1 before the first. */
+  index?: number;
+}
+
+/** A run that Runlens executes. It holds a loop's present iteration only, so it never outgrows its definition. */
+export interface Execution {
+  uuid: string;
+  plan: Plan;
+  /** The digest of what was asked for under an idempotency key. */
+  request?: string;
+  attempt: number;
+  startedAt: number;
+  initiator: string;
+  /** All who have started an attempt of it. */
+  initiators: string[];
+  parameters: JsonObject;
+  context: JsonObject;
+  actions: Record<string, JsonObject>;
+  skipped: string[];
+  entity: JsonObject & { uuid: string };
+  store: JsonObject;
+  /** The store is no larger than this. */
+  storeBytes: number;
+  secrets: string[];
+  /** By element id. */
+  steps: ReadonlyMap<string, StepState>;
+  stepsEnded: number;
+  /** A step failed in an iteration that is over. */
+  failedEarlier: boolean;
+  paused: boolean;
+  /** It was stopped or has timed out, and ends once no effect is under way. */
+  ending?: { status: EndedRunStatus; message: string };
+  status?: EndedRunStatus;
+}
+
+/** The element's id with the indices of the loops around it, as in `create[2][0]`. */
+export function stepIdOf(state: Execution, node: Node): string {
+  let indices = '';
+  for (let loop = node.loop; loop; loop = loop.loop) indices = `[${state.steps.get(loop.id)?.index}]${indices}`;
+  return node.id + indices;
+}
+
+export function elementIdOf(stepId: string): string {
+  const bracket = stepId.indexOf('[');
+  return bracket < 0 ? stepId : stepId.slice(0, bracket);
+}
+
+/** The fields that say which step an event is of. */
+export function stepFields(
+  state: Execution,
+  node: Node,
+  attempt = state.steps.get(node.id)?.try ?? 1,
+): { step: string; parent?: string; attempt?: number } {
+  return {
+    step: stepIdOf(state, node),
+    ...(node.loop && { parent: stepIdOf(state, node.loop) }),
+    ...(attempt > 1 && { attempt }),
+  };
+}
+
+export function nodesIn(state: Execution, ...phases: Phase[]): Node[] {
+  const nodes: Node[] = [];
+  for (const [id, { phase }] of state.steps) if (phases.includes(phase)) nodes.push(state.plan.nodes.get(id)!);
+  return nodes;
+}

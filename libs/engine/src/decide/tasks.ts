@@ -1,0 +1,175 @@
+import type { Action, Approval, Retry } from '#catalog/process-definitions';
+import { Redactor } from '#evidence/redactor';
+import { isoTime, parseDuration } from '#operations/duration';
+import type { JsonObject } from '#operations/json';
+import type { Approvers, Effect, EngineEvent, EntityChange } from '#runs/engine-events';
+import type { Node } from '../plan/graph.js';
+import { actionOf, approvalOf } from '../plan/plan.js';
+import { StepFault, renderText, renderUrl, renderValue } from '../templates.js';
+import type { Variables } from '../templates.js';
+import { stepFields } from './execution.js';
+import type { Execution } from './execution.js';
+import { finished } from './failures.js';
+import { applyRules } from './store-rules.js';
+import { variablesOf } from './variables.js';
+
+/** A worker that is not heard from for this long counts as lost. */
+export const LEASE_SECONDS = 30;
+
+/** How one sending of an effect, or a look at whether it took place, came out. */
+export type Outcome =
+  | { kind: 'success'; response: JsonObject | null }
+  /** `final` rules a retry out. With `effectUnknown`, the effect may have taken place all the same. */
+  | {
+      kind: 'failure';
+      status: 'Failed' | 'Timeout';
+      message: string;
+      exitCode?: number;
+      retryAfterMs?: number;
+      final?: boolean;
+      effectUnknown?: boolean;
+    }
+  /** The effect was sent, and no answer came. `blameless` if that was Runlens's own doing. */
+  | { kind: 'unknown'; status: 'Failed' | 'Timeout'; message: string; blameless?: boolean }
+  /** It is known not to have taken place. */
+  | { kind: 'absent'; message: string };
+
+function renderTexts(
+  values: Record<string, string> | undefined,
+  variables: Variables,
+): Record<string, string> | undefined {
+  return (
+    values && Object.fromEntries(Object.entries(values).map(([name, value]) => [name, renderText(value, variables)]))
+  );
+}
+
+function effectOf({ request, probe, command, env }: Action, variables: Variables): Effect | undefined {
+  if (command) return { argv: command.map((word) => renderText(word, variables)), env: renderTexts(env, variables) };
+  if (!request) return undefined;
+  return {
+    method: request.method,
+    url: renderUrl(request.url, variables),
+    headers: renderTexts(request.headers, variables),
+    body: renderValue(request.body, variables),
+    form: renderTexts(request.form, variables),
+    probe: probe && { url: renderUrl(probe.url, variables), headers: renderTexts(probe.headers, variables) },
+  };
+}
+
+export function approversOf(state: Execution, { users, teams, required, allowInitiator }: Approval): Approvers {
+  return { users, teams, required, except: allowInitiator ? undefined : state.initiators };
+}
+
+export function requestApproval(state: Execution, node: Node, now: number): EngineEvent {
+  const approval = approvalOf(state.plan, node)!;
+  const { timeout } = approval;
+  const approvers = approversOf(state, approval);
+  const until = timeout === undefined ? undefined : isoTime(now + parseDuration(timeout)!);
+  return { type: 'ApprovalRequested', ...stepFields(state, node), facts: { approvers, until } };
+}
+
+/** The intent, which is durable before the effect is sent. Every try sends what the first one rendered. */
+export function startTask(state: Execution, node: Node): EngineEvent[] {
+  const action = actionOf(state.plan, node)!;
+  const step = state.steps.get(node.id);
+  const fields = stepFields(state, node);
+  // A retried run picks up where the step was: only its update is left, or its effect may already have taken place.
+  if (step?.update)
+    return [
+      { type: 'StepStarted', ...fields },
+      { type: 'EntityUpdateDue', ...fields, update: step.update },
+    ];
+  if (step?.phase === 'ready' && step.effectUnknown && !action.idempotent) {
+    return [{ type: 'StepStarted', ...fields }, doubt(state, node, 'It was cut off in the attempt before.')];
+  }
+  const effect = step?.effect ? undefined : effectOf(action, variablesOf(state, node));
+  return [
+    {
+      type: 'StepStarted',
+      ...fields,
+      effect,
+      leaseSeconds: LEASE_SECONDS,
+      logged: action.type !== 'noop' || undefined,
+    },
+  ];
+}
+
+function doubt(state: Execution, node: Node, message: string): EngineEvent {
+  const canProbe = actionOf(state.plan, node)?.probe && state.steps.get(node.id)?.phase !== 'probing';
+  return { type: canProbe ? 'StepInterrupted' : 'StepInDoubt', ...stepFields(state, node), message };
+}
+
+function succeed(state: Execution, node: Node, response: JsonObject | null): EngineEvent {
+  const { store: rules = [] } = node.element;
+  const { updateEntity } = actionOf(state.plan, node)!;
+  if (rules.length === 0 && !updateEntity) return finished(state, node, 'Success');
+  const variables = { ...variablesOf(state, node), response: response ?? {} };
+  const { update: stored, store } = applyRules(rules, variables, state.storeBytes);
+  if (!updateEntity) return finished(state, node, 'Success', stored);
+
+  const status =
+    updateEntity.status === undefined ? undefined : renderText(updateEntity.status, { ...variables, store });
+  const properties = renderValue(updateEntity.properties ?? {}, { ...variables, store }) as JsonObject;
+  const update: EntityChange = { ...(status !== undefined && { status }), properties };
+  const json = JSON.stringify(update);
+  if (new Redactor([...state.secrets, ...(stored.secrets ?? [])]).known(json) !== json) {
+    throw new StepFault('The update would put a secret into the entity, which is stored in the clear.');
+  }
+  return { type: 'EntityUpdateDue', ...stepFields(state, node), update, ...stored };
+}
+
+function backoffMs({ baseDelay, maxDelay }: Retry, failures: number, retryAfterMs = 0): number {
+  return Math.min(
+    parseDuration(maxDelay)!,
+    Math.max(retryAfterMs, parseDuration(baseDelay)! * 2 ** Math.min(failures, 40)),
+  );
+}
+
+/** What follows from an outcome. An effect that may have taken place is sent again only if that is known to be safe. */
+export function concludeTask(state: Execution, node: Node, outcome: Outcome, now: number): EngineEvent[] {
+  const step = state.steps.get(node.id)!;
+  const { type, idempotent = type === 'noop', retry } = actionOf(state.plan, node)!;
+  const again = (delayMs: number): EngineEvent => ({
+    type: 'RetryScheduled',
+    ...stepFields(state, node),
+    attempt: step.try + 1,
+    nextAt: isoTime(now + delayMs),
+  });
+
+  if (outcome.kind === 'success') {
+    if (step.phase === 'updating') return [finished(state, node, 'Success')];
+    try {
+      return [succeed(state, node, outcome.response)];
+    } catch (error) {
+      if (!(error instanceof StepFault)) throw error;
+      return [
+        finished(state, node, 'Failed', {
+          message: `The action succeeded, but: ${error.message}`,
+          effectUnknown: !idempotent || undefined,
+        }),
+      ];
+    }
+  }
+  const { message } = outcome;
+  if (state.ending && (outcome.kind !== 'failure' || outcome.effectUnknown)) {
+    return [
+      finished(state, node, 'Cancelled', {
+        message,
+        effectUnknown: (outcome.kind !== 'absent' && type !== 'noop') || undefined,
+      }),
+    ];
+  }
+  if (outcome.kind === 'unknown' && !idempotent) return [doubt(state, node, message)];
+  if (outcome.kind === 'absent' || (outcome.kind === 'unknown' && outcome.blameless)) {
+    return [finished(state, node, 'Unknown', { message }), again(0)];
+  }
+  const {
+    exitCode,
+    retryAfterMs,
+    final,
+    effectUnknown = outcome.kind === 'unknown' || undefined,
+  } = outcome.kind === 'failure' ? outcome : {};
+  const failure = finished(state, node, outcome.status, { message, exitCode, effectUnknown });
+  const retries = retry && step.failures < retry.retries && !final && (idempotent || !effectUnknown) && !state.ending;
+  return retries ? [failure, again(backoffMs(retry, step.failures, retryAfterMs))] : [failure];
+}

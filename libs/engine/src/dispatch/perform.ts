@@ -1,0 +1,111 @@
+import { updateEntity } from '#catalog/entity-updates';
+import type { Action } from '#catalog/process-definitions';
+import { Redactor } from '#evidence/redactor';
+import { isSecretName } from '#evidence/secret-patterns';
+import { parseDuration } from '#operations/duration';
+import { Refusal, quote } from '#operations/refusal';
+import { logStreamOf } from '#runs/logs/step-log';
+import type { RunServices } from '#runs/run-services';
+import { performCommand } from '../actions/command-action.js';
+import { performHttp, performProbe } from '../actions/http-action.js';
+import type { CutOff, Job } from '../actions/job.js';
+import { StepLogger } from '../actions/step-logger.js';
+import { stepIdOf } from '../decide/execution.js';
+import type { Execution } from '../decide/execution.js';
+import type { Outcome } from '../decide/tasks.js';
+import { idempotencyKeyOf } from '../decide/variables.js';
+import type { Node } from '../plan/graph.js';
+import { actionOf, statusAllowed } from '../plan/plan.js';
+import type { Secrets } from '../store/secrets.js';
+
+const DEFAULT_TIMEOUTS = { http: '5m', command: '1h' };
+
+export interface WorkServices extends RunServices {
+  secrets: Secrets;
+  onFault(this: void, error: unknown): void;
+}
+
+const refusal = (message: string): Outcome => ({ kind: 'failure', status: 'Failed', message, final: true });
+
+async function performUpdate(state: Execution, node: Node, { catalog }: WorkServices): Promise<Outcome> {
+  const { status, properties } = state.steps.get(node.id)!.update!;
+  try {
+    await updateEntity(catalog, state.entity.uuid, status, properties);
+    return { kind: 'success', response: null };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return refusal(`The action succeeded, but the entity was not updated: ${error.message}`);
+  }
+}
+
+async function performEffect(
+  state: Execution,
+  node: Node,
+  action: Action,
+  credentials: Job['credentials'],
+  stop: AbortSignal,
+  services: WorkServices,
+): Promise<Outcome> {
+  const step = state.steps.get(node.id)!;
+  const values = credentials.map(({ value }) => value);
+  const redactor = new Redactor([...state.secrets, ...values]);
+  const stream = logStreamOf(state.uuid, state.attempt, stepIdOf(state, node), step.try);
+  const logger = new StepLogger(services.logs, stream, redactor, services.now, services.onFault);
+  const timeout = action.timeout ?? DEFAULT_TIMEOUTS[action.type as 'http' | 'command'];
+  const limit = new AbortController();
+  const cutOff = (): void => limit.abort(stop.aborted ? stop.reason : ('timeout' satisfies CutOff));
+  const timer = setTimeout(cutOff, parseDuration(timeout));
+  stop.addEventListener('abort', cutOff);
+  const job: Job = {
+    action,
+    credentials,
+    timeout,
+    effect: step.effect!,
+    signal: limit.signal,
+    idempotencyKey: idempotencyKeyOf(state, node),
+    secretResponse:
+      node.element.store?.some(({ secret, path }) => secret || isSecretName(path.split('.').at(-1)!)) ?? false,
+    log: (text) => logger.write(text),
+  };
+  const performer = step.phase === 'probing' ? performProbe : action.type === 'http' ? performHttp : performCommand;
+  const outcome = await performer(job).finally(() => clearTimeout(timer));
+  await logger.flush();
+  if (action.type === 'command' && outcome.kind === 'failure')
+    await services.recorder.noteFinding(state.uuid, stream, redactor);
+  // A service may repeat the credential in its answer.
+  const known = new Redactor(values);
+  return outcome.kind === 'success'
+    ? { ...outcome, response: known.knownIn(outcome.response) }
+    : { ...outcome, message: known.known(outcome.message) };
+}
+
+/** Does what a step's latest event says is due: sends its effect, asks its probe, or updates the entity. */
+export async function perform(
+  state: Execution,
+  node: Node,
+  stopSignal: () => AbortSignal,
+  services: WorkServices,
+): Promise<Outcome> {
+  const { phase } = state.steps.get(node.id)!;
+  if (phase === 'updating') return performUpdate(state, node, services);
+  const action = actionOf(state.plan, node)!;
+  // The run may have waited for days, so this is the status of now and not that of its start.
+  const status = services.catalog.of('Entity').withUuid(state.entity.uuid)?.status;
+  if (phase === 'running' && !statusAllowed(action.entityStatus, status)) {
+    return refusal(
+      `The entity's status is ${quote(status)}, and the action needs one of: ${action.entityStatus?.join(', ')}.`,
+    );
+  }
+  if (action.type === 'noop') return { kind: 'success', response: null };
+  const credentials: Job['credentials'] = [];
+  for (const credential of action.credentials ?? []) {
+    const value = services.secrets.valueOf(credential, state.initiator);
+    const message = `The credential ${credential.secret} is no longer set.`;
+    if (value === undefined)
+      return phase === 'probing'
+        ? { kind: 'unknown', status: 'Failed', message: `Its probe could not be asked. ${message}` }
+        : refusal(message);
+    credentials.push(Object.assign({ value }, credential));
+  }
+  return performEffect(state, node, action, credentials, stopSignal(), services);
+}

@@ -1,0 +1,34 @@
+import type { Database } from 'better-sqlite3';
+import type { ApplyServices } from '#catalog/apply-definitions';
+import type { RunServices } from '#runs/run-services';
+import { Dispatcher } from './dispatch/dispatcher.js';
+import { Engine } from './engine.js';
+import { checkDefinition } from './plan/check-process.js';
+import type { Views } from './start/readiness.js';
+import { Starter } from './start/starter.js';
+import { ActiveRuns } from './store/active-runs.js';
+import { Secrets } from './store/secrets.js';
+
+export interface EngineServices extends RunServices, Views, ApplyServices {
+  engine: Engine;
+  starter: Starter;
+  dispatcher: Dispatcher;
+}
+
+export function createEngineServices(
+  runs: RunServices,
+  viewDb: Database,
+  onFault: (error: unknown) => void,
+): EngineServices {
+  const { log, follower, sealer, now } = runs;
+  const base = { ...runs, activeRuns: new ActiveRuns(viewDb), secrets: new Secrets(log, follower, sealer, viewDb) };
+  follower.add(base.activeRuns, base.secrets);
+  const engine = new Engine(log, sealer, now);
+  return {
+    ...base,
+    engine,
+    checkDefinition,
+    starter: new Starter(engine, base),
+    dispatcher: new Dispatcher(engine, { ...base, onFault }),
+  };
+}

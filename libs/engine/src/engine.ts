@@ -1,0 +1,130 @@
+import { LRUCache } from 'lru-cache';
+import type { EventLog } from '#event-log/event-log';
+import type { Sealer } from '#event-log/sealer';
+import { WriteQueue } from '#event-log/write-queue';
+import { Redactor } from '#evidence/redactor';
+import { ENGINE_SOURCE, START_ABANDONED } from '#runs/engine-events';
+import type { StartFacts } from '#runs/engine-events';
+import { RUN_STREAM } from '#runs/events';
+import { decide } from './decide/decide.js';
+import type { Command, Decision } from './decide/decide.js';
+import { begin, evolve } from './decide/evolve.js';
+import type { Started } from './decide/evolve.js';
+import type { Execution } from './decide/execution.js';
+import type { Moment } from './decide/next-events.js';
+import type { Plan } from './plan/plan.js';
+import { Plans } from './store/plans.js';
+import { openEvent, storedForm } from './store/stored-event.js';
+
+const READ_BATCH = 5000;
+
+/** A run's stream as the engine has it. One that was never started has no state. */
+export interface Held {
+  uuid: string;
+  revision: number;
+  state?: Execution;
+}
+
+export interface Worker {
+  /** Whether it takes up new intents. */
+  readonly active: boolean;
+  /** Hears of each decision once it is durable, before the run's next one is made. */
+  observe(before: Execution | undefined, decision: Decision): void;
+}
+
+const redactors = new WeakMap<string[], Redactor>();
+const PATTERNS_ONLY = new Redactor();
+
+export function redactorOf({ secrets }: Execution): Redactor {
+  if (secrets.length === 0) return PATTERNS_ONLY;
+  const redactor = redactors.get(secrets) ?? new Redactor(secrets);
+  redactors.set(secrets, redactor);
+  return redactor;
+}
+
+/** Puts commands to runs, one at a time for each run, and stores what is decided. */
+export class Engine {
+  worker: Worker | undefined;
+  private readonly plans: Plans;
+  private readonly unfinished = new LRUCache<string, Held>({ max: 5000 });
+  private readonly queue = new WriteQueue((uuid) => void this.unfinished.delete(uuid));
+
+  constructor(
+    private readonly log: EventLog,
+    private readonly sealer: Sealer,
+    private readonly now: () => number,
+  ) {
+    this.plans = new Plans(log);
+  }
+
+  /** Does the work while nothing else changes the run. It is done again if another node wrote first. */
+  inTurn<Result>(uuid: string, work: (held: Held) => Promise<Result>): Promise<Result> {
+    return this.queue.run(uuid, async () => work(this.unfinished.get(uuid) ?? (await this.load(uuid))));
+  }
+
+  /** A command that cannot be obeyed throws a Refusal. */
+  submit(uuid: string, command: Command): Promise<Decision> {
+    return this.inTurn(uuid, (held) => this.commit(held, decide(held.state!, command, this.moment())));
+  }
+
+  /** Starts an attempt, within the run's turn. */
+  async begin(
+    held: Held,
+    plan: Plan,
+    facts: Omit<StartFacts, 'plan' | 'process' | 'entity' | 'source'>,
+  ): Promise<Decision> {
+    await this.plans.save(plan);
+    const moment = this.moment();
+    const started: Started = {
+      type: 'RunStarted',
+      plan: plan.version,
+      process: plan.process.slug,
+      entity: facts.entityValues.uuid,
+      source: ENGINE_SOURCE,
+      ...facts,
+      at: moment.now,
+      runAttempt: held.state && held.state.attempt + 1,
+    };
+    const decision = decide(begin(held.uuid, plan, started, held.state), { type: 'tick' }, moment);
+    return this.commit(held, { ...decision, events: [started, ...decision.events] });
+  }
+
+  /** Resolves once no command is under way. */
+  idle(): Promise<void> {
+    return this.queue.idle();
+  }
+
+  private moment(): Moment {
+    return { now: this.now(), dispatching: this.worker?.active ?? false };
+  }
+
+  private async commit({ uuid, revision, state: before }: Held, decision: Decision): Promise<Decision> {
+    const { events, state } = decision;
+    if (events.length > 0) {
+      const stored = events.map((event) => storedForm(event, state.plan, redactorOf(state), this.sealer));
+      await this.log.append(RUN_STREAM + uuid, revision, stored);
+    }
+    if (state.status) this.unfinished.delete(uuid);
+    else this.unfinished.set(uuid, { uuid, revision: revision + events.length, state });
+    this.worker?.observe(before, decision);
+    return decision;
+  }
+
+  private async load(uuid: string): Promise<Held> {
+    const held: Held = { uuid, revision: 0 };
+    for (let more = true; more;) {
+      const batch = await this.log.read(RUN_STREAM + uuid, { from: held.revision + 1, limit: READ_BATCH });
+      for (const stored of batch) {
+        held.revision++;
+        if (stored.type === START_ABANDONED) continue;
+        const event = openEvent(stored, this.sealer);
+        held.state =
+          event.type === 'RunStarted'
+            ? begin(uuid, await this.plans.load(event.plan), event, held.state)
+            : evolve(held.state!, event);
+      }
+      more = batch.length === READ_BATCH;
+    }
+    return held;
+  }
+}

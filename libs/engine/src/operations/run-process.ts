@@ -1,0 +1,176 @@
+import type { Caller } from '#operations/caller';
+import { Optional, Required, flag, jsonObject, listOf, mapOf, nested, text } from '#operations/fields';
+import type { Shape } from '#operations/fields';
+import { isObject } from '#operations/json';
+import type { JsonObject } from '#operations/json';
+import type { Operation } from '#operations/operation';
+import { Budgeted, fitRows } from '#operations/paging';
+import type { EngineServices } from '../engine-services.js';
+import type { Spelling, StartRequest } from '../start/start-request.js';
+import type { Verdict } from '../start/starter.js';
+import { NO_WORKER, subjectOf } from './start-subject.js';
+
+const PATH = '/resources/:resource_uuid/entities/:entity_uuid/processes/:process_uuid';
+
+const byTask: Shape = {
+  ...mapOf(jsonObject),
+  normalise: (value) =>
+    isObject(value) ? Object.fromEntries(Object.entries(value).filter(([, own]) => own !== null)) : value,
+};
+const PARAMETERS = 'Parameter values by name.';
+const ACTIONS = "Values of actions' parameters, by task id.";
+const CONTEXT = 'What templates read as context.';
+const KEY = 'Sent again, it gives the same run.';
+
+class StartBody extends Budgeted {
+  @Optional(jsonObject, PARAMETERS) selectedProperties?: JsonObject;
+  @Optional(byTask, ACTIONS) actions?: Record<string, JsonObject>;
+  @Optional(jsonObject, CONTEXT) context?: JsonObject;
+  @Optional(listOf(text(), 1000), 'Element ids.') skippedElementUuids?: string[];
+  @Optional(jsonObject) agentProviderRefs?: JsonObject;
+  @Optional(text(), KEY) idempotencyKey?: string;
+  @Optional(text(), 'From the readiness check. Refuses the start if what that saw has changed.') basis?: string;
+}
+
+class ReadinessBody extends StartBody {
+  @Optional(flag, 'Every blocker, not only the first.', false) all!: boolean;
+}
+
+class Subject {
+  @Required(text()) resource_uuid!: string;
+  @Required(text()) entity_uuid!: string;
+  @Required(text()) process_uuid!: string;
+}
+
+class StartInput extends Subject {
+  @Optional(nested(StartBody), '', {}) body!: StartBody;
+}
+
+class ReadinessInput extends Subject {
+  @Optional(nested(ReadinessBody), '', {}) body!: ReadinessBody;
+}
+
+const API_SPELLING: Spelling = {
+  holder: 'body',
+  parameters: 'selectedProperties',
+  actions: 'actions',
+  context: 'context',
+  skipped: 'skippedElementUuids',
+  providers: 'agentProviderRefs',
+  idempotencyKey: 'idempotencyKey',
+};
+
+function requestOf(
+  { resource_uuid: resource, entity_uuid: entity, process_uuid: process, body }: StartInput,
+  caller: Caller,
+  services: EngineServices,
+): StartRequest {
+  const {
+    selectedProperties: parameters = {},
+    actions = {},
+    context = {},
+    skippedElementUuids: skipped = [],
+    agentProviderRefs: providers = {},
+    idempotencyKey,
+    basis,
+  } = body;
+  const values = { parameters, actions, context, skipped, providers };
+  return {
+    ...subjectOf({ resource, entity, process }, caller, services),
+    caller,
+    values,
+    spelling: API_SPELLING,
+    idempotencyKey,
+    basis,
+  };
+}
+
+export type ReadinessAnswer = Verdict & { ready: boolean; omittedBlockers?: number };
+
+export const checkProcessReadiness: Operation<ReadinessInput, EngineServices> = {
+  name: 'check_process_readiness',
+  description:
+    'Whether run_process would accept these very arguments, and if not, what blocks it and how to mend that. It starts nothing and fills in no defaults.',
+  kind: 'read',
+  collection: 'diagnose',
+  permission: 'control:processes',
+  route: { method: 'POST', path: `${PATH}/readiness` },
+  input: ReadinessInput,
+  async handle(input, caller, services): Promise<ReadinessAnswer> {
+    const { blockers, ...rest } = await services.starter.check(requestOf(input, caller, services));
+    const wanted = input.body.all ? blockers : blockers.slice(0, 1);
+    return fitRows(wanted.length, input.body.maxBytes, (shown) => ({
+      ready: blockers.length === 0,
+      blockers: wanted.slice(0, shown),
+      ...(shown < wanted.length && { omittedBlockers: wanted.length - shown }),
+      ...rest,
+    }));
+  },
+};
+
+export const runProcess: Operation<StartInput, EngineServices> = {
+  name: 'run_process',
+  description:
+    'Start a process on an entity, after the checks of check_process_readiness. It answers at once; wait_process_run follows it.',
+  kind: 'execute',
+  destructive: true,
+  collection: 'operate',
+  permission: 'control:processes',
+  route: { method: 'POST', path: `${PATH}/run` },
+  input: StartInput,
+  async handle(input, caller, services) {
+    const instanceUUID = await services.starter.start(requestOf(input, caller, services));
+    return { instanceUUID, ...(!services.dispatcher.active && { hints: [NO_WORKER] }) };
+  },
+};
+
+class CuratedInput {
+  @Required(text()) process!: string;
+  @Required(text()) entity!: string;
+  @Optional(jsonObject, PARAMETERS) properties?: JsonObject;
+  @Optional(jsonObject, CONTEXT) context?: JsonObject;
+  @Optional(byTask, ACTIONS) actions?: Record<string, JsonObject>;
+  @Optional(listOf(text(), 1000), 'Element ids.') skipped_element_uuids?: string[];
+  @Optional(jsonObject) agent_provider_refs?: JsonObject;
+  @Optional(text(), KEY) idempotency_key?: string;
+}
+
+const CURATED_SPELLING: Spelling = {
+  ...API_SPELLING,
+  holder: 'the arguments',
+  parameters: 'properties',
+  skipped: 'skipped_element_uuids',
+  providers: 'agent_provider_refs',
+  idempotencyKey: 'idempotency_key',
+};
+
+export const curatedRunProcess: Operation<CuratedInput, EngineServices> = {
+  name: 'curated_run_process',
+  description: 'Start a process on an entity, with defaults filled in. curated_get_processes tells what it takes.',
+  kind: 'execute',
+  destructive: true,
+  collection: 'operate',
+  permission: 'control:processes',
+  input: CuratedInput,
+  async handle(input, caller, services) {
+    const {
+      properties: parameters = {},
+      actions = {},
+      context = {},
+      skipped_element_uuids: skipped = [],
+      agent_provider_refs: providers = {},
+    } = input;
+    const subject = subjectOf(input, caller, services);
+    const values = { parameters, actions, context, skipped, providers };
+    const instanceUUID = await services.starter.start({
+      ...subject,
+      caller,
+      values,
+      spelling: CURATED_SPELLING,
+      fillDefaults: true,
+      idempotencyKey: input.idempotency_key,
+    });
+    const outlook = services.dispatcher.active ? 'wait_process_run follows it.' : NO_WORKER;
+    return { message: `Started ${subject.process.slug} on ${subject.entity.slug}. ${outlook}`, instanceUUID };
+  },
+};

@@ -1,0 +1,80 @@
+import type { Action, Element } from '#catalog/process-definitions';
+import { InputFault } from '#operations/parse-input';
+import type { Path } from '#operations/parse-input';
+import { StepFault, conditionTemplate, isCondition, readsOf } from '../templates.js';
+import type { Read } from '../templates.js';
+import { withBody } from './graph.js';
+import { actionOf } from './plan.js';
+import type { Plan } from './plan.js';
+
+/** A read, with where its template stands in the definition. */
+export interface Use extends Read {
+  at: Path;
+}
+
+const ELEMENT_FIELDS = ['with', 'store', 'cases', 'count', 'over', 'template', 'delay', 'question', 'message'] as const;
+const ACTION_FIELDS = ['request', 'probe', 'command', 'env', 'updateEntity'] as const;
+
+function usesAt(value: unknown, at: Path): Use[] {
+  if (typeof value === 'object' && value !== null) {
+    return Object.entries(value).flatMap(([key, item]) => {
+      const path = [...at, Array.isArray(value) ? Number(key) : key];
+      return [...usesAt(key, path.slice(0, -1)), ...usesAt(item, path)];
+    });
+  }
+  if (typeof value !== 'string') return [];
+  const isWhen = at.length === 3 && at[2] === 'when' && (at[0] === 'store' || at[0] === 'cases');
+  if (isWhen && !isCondition(value))
+    throw new InputFault(
+      at,
+      'A condition is one expression.',
+      'Write it as: store.count > 3 and process.region == "eu"',
+    );
+  try {
+    return readsOf(isWhen ? conditionTemplate(value) : value).map((read) => ({ ...read, at }));
+  } catch (error) {
+    if (!(error instanceof StepFault)) throw error;
+    throw new InputFault(
+      at,
+      error.message,
+      'Templates are Liquid, as in {{ process.version }}. Conditions use ==, !=, <, >, contains, and, or, not.',
+    );
+  }
+}
+
+const known = new WeakMap<object, Use[]>();
+
+function usesOf<Holder extends object>(holder: Holder, fields: readonly (keyof Holder & string)[]): Use[] {
+  const uses = known.get(holder) ?? fields.flatMap((field) => usesAt(holder[field], [field]));
+  known.set(holder, uses);
+  return uses;
+}
+
+/** These throw an InputFault for a template that is not well formed. */
+export const elementUses = (element: Element): Use[] => usesOf(element, ELEMENT_FIELDS);
+export const actionUses = (action: Action): Use[] => usesOf(action, ACTION_FIELDS);
+
+/** What the plan's elements read, and unless `actions` is false their actions too. */
+export function usesIn(
+  plan: Plan,
+  { skipped = [], actions = true }: { skipped?: string[]; actions?: boolean } = {},
+): Use[] {
+  const left = new Set(skipped.flatMap((id) => withBody(plan.nodes.get(id)!)));
+  return [...plan.nodes.values()].flatMap((node) => {
+    const action = actions && actionOf(plan, node);
+    return left.has(node) ? [] : [...elementUses(node.element), ...(action ? actionUses(action) : [])];
+  });
+}
+
+/** The paths of the start's context that these read, without those that a longer one implies. */
+export function contextPaths(uses: Use[]): string[] {
+  const paths = uses
+    .filter(({ path }) => path[0] === 'context' && path.length > 1)
+    .map(({ path }) =>
+      path
+        .slice(1)
+        .join('.')
+        .replace(/\.(?:size|first|last)(?:\..*)?$/, ''),
+    );
+  return [...new Set(paths)].filter((path) => !paths.some((other) => other.startsWith(`${path}.`))).toSorted();
+}

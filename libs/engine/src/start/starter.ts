@@ -1,0 +1,189 @@
+import { randomUUID } from 'node:crypto';
+import { v5 as uuidV5 } from 'uuid';
+import type { Defined } from '#catalog/definitions';
+import type { Parameter } from '#catalog/process-definitions';
+import { secretsIn } from '#evidence/redactor';
+import type { Caller } from '#operations/caller';
+import { canonicalJson } from '#operations/json';
+import type { JsonObject } from '#operations/json';
+import { Refusal } from '#operations/refusal';
+import { checkTransition } from '#runs/control/transitions';
+import type { Foundation } from '#runs/run-services';
+import { controlStateOf } from '../decide/decide.js';
+import type { Execution } from '../decide/execution.js';
+import { stepsToRedo } from '../decide/failures.js';
+import type { Engine } from '../engine.js';
+import { tasksOf } from '../plan/plan.js';
+import type { Plan } from '../plan/plan.js';
+import { Claims } from './claims.js';
+import {
+  basisOf,
+  bindingBlockers,
+  credentialBlockers,
+  entityValuesOf,
+  readinessOf,
+  rivalBlockers,
+  statusBlockers,
+} from './readiness.js';
+import type { Readiness, Views } from './readiness.js';
+import type { Blocker, StartRequest } from './start-request.js';
+
+const UUID_NAMESPACE = '7c3b9a4e-1f52-4d86-a0e7-5b6d2c8f9e13';
+const CONFLICTS: Blocker['code'][] = [
+  'IDEMPOTENCY_CONFLICT',
+  'PLAN_STALE',
+  'ENTITY_STATUS',
+  'ALREADY_RUNNING',
+  'CONCURRENCY_LIMIT',
+];
+
+export interface Verdict {
+  blockers: Blocker[];
+  approvalRequired: boolean;
+  basis: string | null;
+  /** The run that the idempotency key has already started. */
+  instanceUUID?: string;
+}
+
+function refuseFirst([blocker]: Blocker[]): void {
+  if (blocker)
+    throw new Refusal(CONFLICTS.includes(blocker.code) ? 409 : 400, blocker.code, blocker.message, blocker.hint);
+}
+
+function secretsOf(plan: Plan, { parameters, actions, context }: NonNullable<Readiness['values']>): string[] {
+  const declared = (form: Record<string, Parameter> = {}, values: JsonObject = {}): string[] =>
+    Object.keys(values).flatMap((name) => (form[name]?.type === 'secret' ? [String(values[name])] : []));
+  return [
+    ...declared(plan.process.parameters, parameters),
+    ...tasksOf(plan).flatMap(({ node, action }) => declared(action.parameters, actions[node.id])),
+    ...secretsIn([parameters, actions, context]),
+  ];
+}
+
+/** Starts runs and new attempts of them. Readiness is a start without the appends. */
+export class Starter {
+  private readonly claims: Claims;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly services: Foundation & Views,
+  ) {
+    this.claims = new Claims(services.log, services.follower);
+  }
+
+  async check(request: StartRequest): Promise<Verdict> {
+    const uuid = this.keyedUuid(request);
+    const earlier = uuid && (await this.engine.inTurn(uuid, async ({ state }) => state));
+    if (earlier) {
+      const blockers = this.keyBlockers(request, earlier);
+      return { blockers, approvalRequired: false, basis: null, ...(blockers.length === 0 && { instanceUUID: uuid }) };
+    }
+    await this.services.follower.catchUp();
+    const current = this.current(request);
+    const { blockers, approvalRequired, plan } = readinessOf(current, this.services);
+    return { blockers, approvalRequired, basis: plan ? basisOf(plan, current.entity) : null };
+  }
+
+  /** Gives the run's UUID, or throws the first blocker. */
+  async start(request: StartRequest): Promise<string> {
+    const { engine, claims, services } = this;
+    const { process, entity, caller, idempotencyKey } = request;
+    const uuid = this.keyedUuid(request) ?? randomUUID();
+    await claims.inTurn(process, entity.uuid, () =>
+      engine.inTurn(uuid, async (held) => {
+        if (held.state) {
+          refuseFirst(this.keyBlockers(request, held.state));
+          return;
+        }
+        const { plan, values, entityValues } = await claims.take(process, entity.uuid, held, () => {
+          const current = this.current(request);
+          const readiness = readinessOf(current, services);
+          refuseFirst(readiness.blockers);
+          return { plan: readiness.plan!, values: readiness.values!, entityValues: entityValuesOf(current.entity) };
+        });
+        await engine.begin(held, plan, {
+          initiator: caller.user,
+          ...values,
+          entityValues,
+          secrets: secretsOf(plan, values),
+          request: idempotencyKey && this.digestOf(request),
+        });
+      }),
+    );
+    await services.follower.catchUp();
+    return uuid;
+  }
+
+  /** A new attempt on the definitions and values that the run pinned. It passes the checks that can have changed. */
+  async again(
+    control: 'retry' | 'restart',
+    uuid: string,
+    subject: Pick<StartRequest, 'process' | 'entity'>,
+    caller: Caller,
+    comment?: string,
+  ): Promise<void> {
+    const { engine, claims, services } = this;
+    await claims.inTurn(subject.process, subject.entity.uuid, () =>
+      engine.inTurn(uuid, async (held) => {
+        const state = held.state!;
+        const { plan, parameters, context, actions, skipped } = state;
+        checkTransition(control, controlStateOf(state));
+        const entityValues = await claims.take(subject.process, subject.entity.uuid, held, () => {
+          const { process, entity } = this.current(subject);
+          refuseFirst([
+            ...bindingBlockers(process, entity),
+            ...credentialBlockers(plan, skipped, caller, services.secrets),
+            // The steps that a retry keeps may have changed the status themselves.
+            ...(control === 'restart' ? statusBlockers(plan, skipped, entity) : []),
+            ...rivalBlockers(process, entity, caller, services),
+          ]);
+          return entityValuesOf(entity);
+        });
+        await engine.begin(held, plan, {
+          initiator: caller.user,
+          parameters,
+          context,
+          actions,
+          skipped,
+          entityValues,
+          comment,
+          redo: control === 'retry' ? stepsToRedo(state) : undefined,
+        });
+      }),
+    );
+  }
+
+  /** The definitions may have changed while the start waited for its turn. */
+  private current<Subject extends { process: Defined<'Process'>; entity: Defined<'Entity'> }>(
+    subject: Subject,
+  ): Subject {
+    const { catalog } = this.services;
+    return {
+      ...subject,
+      process: catalog.of('Process').withUuid(subject.process.uuid),
+      entity: catalog.of('Entity').withUuid(subject.entity.uuid),
+    };
+  }
+
+  private keyedUuid({ caller, idempotencyKey }: StartRequest): string | undefined {
+    return idempotencyKey && uuidV5(Buffer.from(JSON.stringify([caller.user, idempotencyKey])), UUID_NAMESPACE);
+  }
+
+  private digestOf({ process, entity, values }: StartRequest): string {
+    return this.services.sealer.digest(canonicalJson([process.uuid, entity.uuid, values]));
+  }
+
+  private keyBlockers(request: StartRequest, earlier: Execution): Blocker[] {
+    if (earlier.request === this.digestOf(request)) return [];
+    const field = request.spelling.idempotencyKey;
+    const message = `That ${field} has already started run ${earlier.uuid}, with other values.`;
+    return [
+      {
+        code: 'IDEMPOTENCY_CONFLICT',
+        message,
+        hint: `Send the same values to get that run, or a new ${field} to start another.`,
+        field,
+      },
+    ];
+  }
+}

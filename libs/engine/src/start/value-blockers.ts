@@ -1,0 +1,248 @@
+import type { Definitions } from '#catalog/catalog';
+import { expectedOf, misfit } from '#catalog/definition-parts';
+import type { ValueType } from '#catalog/definition-parts';
+import { keyOf } from '#catalog/definitions';
+import type { Defined } from '#catalog/definitions';
+import type { Parameter } from '#catalog/process-definitions';
+import { canonicalJson, jsonBytes } from '#operations/json';
+import type { JsonObject } from '#operations/json';
+import { Refusal, quote } from '#operations/refusal';
+import { suggest } from '#operations/suggest';
+import { actionOf, isSkippable, tasksOf } from '../plan/plan.js';
+import type { Plan } from '../plan/plan.js';
+import { contextPaths, usesIn } from '../plan/template-uses.js';
+import { mergeHint } from './start-request.js';
+import type { Blocker, StartRequest, StartValues } from './start-request.js';
+
+const MAX_VALUE_BYTES = 1024 * 1024;
+
+/** Stand-ins that show the type. The caller is meant to put a real value in their place. */
+const EXAMPLES: Record<ValueType, unknown> = {
+  string: 'TEXT',
+  number: 1,
+  boolean: false,
+  enum: undefined,
+  date: '2030-01-31',
+  url: 'https://example.com/',
+  list: [],
+  json: {},
+  entity: undefined,
+  secret: 'SECRET',
+};
+
+/** The parameters of the process, or of one task's action. */
+interface Form {
+  declared: Record<string, Parameter>;
+  given: JsonObject;
+  /** Where the values stand in the call. */
+  path: string[];
+  task?: string;
+  /** The names that the process itself gives to the action. */
+  fixed?: JsonObject;
+}
+
+/** Checks what a start was given, and leaves it in its one spelling in `values`. */
+export class ValueCheck {
+  readonly blockers: Blocker[] = [];
+  readonly values: Omit<StartValues, 'providers'>;
+
+  constructor(
+    private readonly request: StartRequest,
+    private readonly plan: Plan,
+    private readonly catalog: Definitions,
+  ) {
+    const { values, spelling } = request;
+    const skipped = this.skipped();
+    const parameters = this.form({
+      declared: plan.process.parameters ?? {},
+      given: values.parameters,
+      path: [spelling.parameters],
+    });
+    this.values = { parameters, actions: this.actions(skipped), context: values.context, skipped };
+    this.context(skipped);
+    for (const task of Object.keys(values.providers)) {
+      this.add(
+        'PARAMETER_INVALID',
+        task,
+        `${quote(task)} is not an agent task.`,
+        `Remove it from ${spelling.providers}.`,
+      );
+    }
+    if (jsonBytes(values) > MAX_VALUE_BYTES) {
+      this.add(
+        'PARAMETER_INVALID',
+        undefined,
+        `The values of a start may hold ${MAX_VALUE_BYTES / 2 ** 20} MB.`,
+        'Pass a reference to large data.',
+      );
+    }
+  }
+
+  private add(code: Blocker['code'], field: string | undefined, message: string, hint: string): void {
+    this.blockers.push({ code, message, hint, field });
+  }
+
+  private idOf(name: string): string | undefined {
+    const { nodes } = this.plan;
+    return nodes.has(name) ? name : [...nodes.keys()].find((id) => id.toLowerCase() === name.toLowerCase());
+  }
+
+  private skipped(): string[] {
+    const { plan, request } = this;
+    if (request.values.skipped.length === 0) return [];
+    const allowed = [...plan.nodes.values()].filter((node) => isSkippable(plan, node)).map(({ id }) => id);
+    const valid = allowed.filter((id) => request.values.skipped.some((name) => this.idOf(name) === id));
+    for (const name of request.values.skipped) {
+      const id = this.idOf(name);
+      if (id !== undefined && allowed.includes(id)) continue;
+      const message = id ? `The element ${id} cannot be skipped.` : `There is no element ${quote(name)} to skip.`;
+      const choice = allowed.length > 0 ? `These can be: ${allowed.slice(0, 30).join(', ')}.` : 'None can be.';
+      this.add(
+        'SKIP_INVALID',
+        name,
+        message,
+        `${choice} ${mergeHint(request.spelling, [request.spelling.skipped], valid)}`,
+      );
+    }
+    return valid;
+  }
+
+  private actions(skipped: string[]): StartValues['actions'] {
+    const { plan, request } = this;
+    const { spelling } = request;
+    const given = new Map<string, JsonObject>();
+    for (const [name, values] of Object.entries(request.values.actions)) {
+      const node = plan.nodes.get(this.idOf(name) ?? '');
+      if (node && actionOf(plan, node)) {
+        given.set(node.id, values);
+        continue;
+      }
+      const tasks = suggest(
+        name,
+        tasksOf(plan).map((task) => task.node.id),
+      );
+      this.add(
+        'PARAMETER_INVALID',
+        name,
+        `There is no task ${quote(name)}.`,
+        `${tasks} ${mergeHint(spelling, [spelling.actions, name], null)}`,
+      );
+    }
+    const checked = tasksOf(plan, skipped).flatMap(({ node: { id, element }, action }) => {
+      if (!action.parameters && !given.has(id)) return [];
+      const values = this.form({
+        declared: action.parameters ?? {},
+        given: given.get(id) ?? {},
+        path: [spelling.actions, id],
+        task: id,
+        fixed: element.with,
+      });
+      return Object.keys(values).length > 0 ? [[id, values] as const] : [];
+    });
+    return Object.fromEntries(checked);
+  }
+
+  private form({ declared, given, path, task, fixed = {} }: Form): JsonObject {
+    const { spelling, fillDefaults } = this.request;
+    const values: [string, unknown][] = [];
+    const fieldOf = (name: string): string => (task ? `${task}.${name}` : name);
+    const open = Object.keys(declared).filter((name) => !Object.hasOwn(fixed, name));
+    for (const [name, value] of Object.entries(given)) {
+      if (value === null || open.includes(name)) continue;
+      const message = Object.hasOwn(fixed, name)
+        ? `The process sets ${fieldOf(name)} itself.`
+        : `There is no parameter ${quote(fieldOf(name))}.`;
+      this.add(
+        'PARAMETER_INVALID',
+        fieldOf(name),
+        message,
+        `${suggest(name, open)} ${mergeHint(spelling, [...path, name], null)}`,
+      );
+    }
+    for (const name of open) {
+      const parameter = declared[name]!;
+      const { required, readOnly, default: fallback } = parameter;
+      const own = Object.hasOwn(given, name) && given[name] !== '' ? given[name] : null;
+      const value = own ?? (readOnly || fillDefaults ? fallback : undefined);
+      const refuse = (code: Blocker['code'], message: string): void =>
+        this.add(
+          code,
+          fieldOf(name),
+          `The parameter ${fieldOf(name)} ${message}.`,
+          this.howToGive(parameter, [...path, name]),
+        );
+      if (value === undefined) {
+        // An action's default is part of what the process does, so nobody has to ask for it.
+        if (required && !(task && fallback !== undefined)) refuse('PARAMETER_MISSING', 'is required');
+        continue;
+      }
+      const read = this.read(value, parameter);
+      if (readOnly && canonicalJson(value) !== canonicalJson(fallback)) refuse('PARAMETER_INVALID', 'is read-only');
+      else if ('fault' in read) refuse('PARAMETER_INVALID', read.fault);
+      else values.push([name, read.value]);
+    }
+    return Object.fromEntries(values);
+  }
+
+  private entitiesFor({ resource }: Parameter): (entity: Defined<'Entity'>) => boolean {
+    return (entity) => (!resource || entity.resource === resource) && this.request.caller.rights.can('read', entity);
+  }
+
+  private read(given: unknown, parameter: Parameter): { value: unknown } | { fault: string } {
+    const { type, values = [] } = parameter;
+    const spelled = type === 'enum' && typeof given === 'string' && !values.includes(given);
+    const value = (spelled && values.find((one) => one.toLowerCase() === given.toLowerCase())) || given;
+    const expected = misfit(value, parameter);
+    if (expected)
+      return {
+        fault: `must be ${expected}${type === 'secret' || typeof value === 'object' ? '' : `, not ${quote(value)}`}`,
+      };
+    if (type !== 'entity') return { value };
+    try {
+      return { value: keyOf(this.catalog.of('Entity').resolve(value as string, this.entitiesFor(parameter))) };
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      return {
+        fault: `must name one entity${parameter.resource ? ` of ${parameter.resource}` : ''}, which ${quote(value)} does not`,
+      };
+    }
+  }
+
+  private howToGive(parameter: Parameter, path: string[]): string {
+    const { type, values = [], default: fallback, description, readOnly } = parameter;
+    const entities =
+      type === 'entity' ? this.catalog.of('Entity').all().filter(this.entitiesFor(parameter)).map(keyOf) : [];
+    const example = fallback ?? EXAMPLES[type] ?? values[0] ?? entities[0] ?? 'SLUG';
+    return [
+      readOnly ? 'Leave it out, or give its default.' : `It takes ${expectedOf(parameter)}.`,
+      description,
+      entities.length > 0 && `Such as: ${entities.slice(0, 10).join(', ')}.`,
+      fallback !== undefined && `Its default is ${quote(fallback)}.`,
+      mergeHint(this.request.spelling, path, example),
+    ]
+      .filter(Boolean)
+      .join(' ');
+  }
+
+  private context(skipped: string[]): void {
+    const { values, spelling } = this.request;
+    const needed = usesIn(this.plan, { skipped }).filter(({ optional }) => !optional);
+    for (const path of contextPaths(needed)) {
+      const keys = path.split('.');
+      const found = keys.reduce<unknown>(
+        (holder, key) =>
+          typeof holder === 'object' && holder !== null && Object.hasOwn(holder, key)
+            ? (holder as JsonObject)[key]
+            : undefined,
+        values.context,
+      );
+      if (found !== undefined && found !== null) continue;
+      this.add(
+        'CONTEXT_MISSING',
+        path,
+        `A template reads context.${path}, which was not given.`,
+        mergeHint(spelling, [spelling.context, ...keys], 'VALUE'),
+      );
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import type { Database } from 'better-sqlite3';
+import type { StoredEvent } from '#event-log/event-log';
+import type { View } from '#event-log/follower';
+import type { StartFacts } from '#runs/engine-events';
+import { RUN_STREAM } from '#runs/events';
+import { runUuidOf } from '#runs/state/run-store';
+
+export interface ActiveRun {
+  uuid: string;
+  process: string;
+  entity: string;
+}
+
+/** The unfinished runs that this store's engine started. */
+export class ActiveRuns implements View {
+  readonly prefixes = [RUN_STREAM];
+  private readonly byUuid = new Map<string, ActiveRun>();
+  /** By process, and then by entity. */
+  private readonly byProcess = new Map<string, Map<string, ActiveRun>>();
+  /** Most runs start and end between two saves, and never reach the file. */
+  private readonly unsaved = new Set<string>();
+
+  constructor(private readonly db: Database) {
+    db.exec('CREATE TABLE IF NOT EXISTS active_runs (uuid TEXT PRIMARY KEY, process TEXT, entity TEXT)');
+    for (const run of db.prepare<[], ActiveRun>('SELECT * FROM active_runs').all()) this.add(run);
+  }
+
+  apply(events: StoredEvent[]): void {
+    for (const { stream, type, data } of events as StoredEvent<StartFacts>[]) {
+      if (type !== 'RunFinished' && !data.plan) continue;
+      const uuid = runUuidOf(stream);
+      const active = this.byUuid.get(uuid);
+      if (data.plan) this.add({ uuid, process: data.process, entity: data.entity });
+      else if (active) this.remove(active);
+      else continue;
+      if (!this.unsaved.delete(uuid)) this.unsaved.add(uuid);
+    }
+  }
+
+  save(): void {
+    const insert = this.db.prepare('INSERT INTO active_runs VALUES (:uuid, :process, :entity)');
+    const remove = this.db.prepare('DELETE FROM active_runs WHERE uuid = ?');
+    for (const uuid of this.unsaved) {
+      if (this.byUuid.has(uuid)) insert.run(this.byUuid.get(uuid));
+      else remove.run(uuid);
+    }
+    this.unsaved.clear();
+  }
+
+  uuids(): string[] {
+    return [...this.byUuid.keys()];
+  }
+
+  /** By the entity's UUID. */
+  of(process: string): ReadonlyMap<string, ActiveRun> {
+    return this.byProcess.get(process) ?? new Map();
+  }
+
+  private add(run: ActiveRun): void {
+    this.byUuid.set(run.uuid, run);
+    this.byProcess.set(
+      run.process,
+      (this.byProcess.get(run.process) ?? new Map<string, ActiveRun>()).set(run.entity, run),
+    );
+  }
+
+  private remove({ uuid, process, entity }: ActiveRun): void {
+    this.byUuid.delete(uuid);
+    this.byProcess.get(process)?.delete(entity);
+  }
+}

@@ -1,0 +1,107 @@
+import type { Caller, Target } from '#operations/caller';
+import type { JsonObject } from '#operations/json';
+import { refusalToDecide } from '../control/deciders.js';
+import { allowedControls } from '../control/transitions.js';
+import type { Control } from '../control/transitions.js';
+import type { Ask } from '../state/executed.js';
+import type { Failure } from '../state/failure.js';
+import { runStatus } from '../state/progress.js';
+import type { Attempt, RunState } from '../state/run-state.js';
+
+const LISTED_ANSWERS = 8;
+
+export interface NextCall {
+  tool: string;
+  arguments: JsonObject;
+  why: string;
+}
+
+export interface Outlook {
+  run: RunState;
+  attempt: Attempt;
+  failure: Failure | undefined;
+  /** The latest earlier attempt that failed. */
+  failedBefore: number | undefined;
+  entity: Target | undefined;
+  caller: Caller;
+}
+
+const WHY: Record<Exclude<Control, 'settle'>, string> = {
+  pause: 'Start no further step.',
+  resume: 'Go on.',
+  stop: 'End the run.',
+  retry: 'Go on from the step that failed or was cut off.',
+  restart: 'Do every step again, side effects included.',
+};
+
+function answersTo(element: string, ask: Ask, caller: Caller): [tool: string, body: JsonObject, why: string][] {
+  if (ask.kind === 'settlement') {
+    return [
+      [
+        'control_process_run',
+        { action: 'settle', element, outcome: 'applied' },
+        'If you find that the effect took place.',
+      ],
+      [
+        'control_process_run',
+        { action: 'settle', element, outcome: 'notApplied' },
+        'If you find that it did not: it is sent again.',
+      ],
+    ];
+  }
+  if (refusalToDecide(ask.approvers, ask.kind === 'approval' ? ask.approvedBy : [], caller)) return [];
+  const answers = ask.kind === 'approval' ? ['approve', 'reject'] : ask.answers.slice(0, LISTED_ANSWERS);
+  return answers.map((decision) => ['decide_approval', { element, decision }, `You may answer this ${ask.kind}.`]);
+}
+
+function controlCalls({ run, attempt, entity, caller }: Outlook): NextCall[] {
+  const mayControl = caller.collections.includes('operate') && caller.rights.can('control:processes', entity);
+  if (!attempt.executed || !mayControl || attempt.number < run.latestAttempt) return [];
+  const asks = [...attempt.executed.asks];
+  const status = runStatus(attempt);
+  const controls = allowedControls({ status, inDoubt: false }) as (keyof typeof WHY)[];
+  return [
+    ...asks.flatMap(([element, ask]) => answersTo(element, ask, caller)),
+    ...(status === 'Completed' ? [] : controls).map(
+      (action) => ['control_process_run', { action }, WHY[action]] as const,
+    ),
+  ].map(([tool, body, why]) => ({ tool, arguments: { run_uuid: run.uuid, body }, why }));
+}
+
+/** Built from ids, definitions and fixed words alone: text from a run never becomes part of a call. */
+export function nextCalls(outlook: Outlook): NextCall[] {
+  const { run, attempt, failure, failedBefore } = outlook;
+  const self = { run_uuid: run.uuid, ...(attempt.number < run.latestAttempt && { attempt: attempt.number }) };
+  const { executed, finish } = attempt;
+  const calls = [
+    failure?.culprit?.log && {
+      tool: 'get_run_log',
+      arguments: { ...self, tail: 200 },
+      why: "More of the failed step's log.",
+    },
+    failure && {
+      tool: 'list_process_runs',
+      arguments: { body: { failure: failure.fingerprint, anyAttempt: true } },
+      why: 'Runs that failed the same way.',
+    },
+    failedBefore && {
+      tool: 'get_process_run',
+      arguments: { run_uuid: run.uuid, attempt: failedBefore },
+      why: 'An earlier attempt failed.',
+    },
+    !finish &&
+      !executed && {
+        tool: 'get_run_events',
+        arguments: { run_uuid: run.uuid },
+        why: 'All that has been reported so far.',
+      },
+    !finish &&
+      executed &&
+      !executed.paused && {
+        tool: 'wait_process_run',
+        arguments: { run_uuid: run.uuid, ...(executed.asks.size > 0 && { afterEvent: run.revision }) },
+        why: executed.asks.size > 0 ? 'Wait for someone to answer.' : 'Wait until it ends or needs a person.',
+      },
+  ];
+  return [...calls.filter((call) => typeof call === 'object'), ...controlCalls(outlook)];
+}

@@ -1,0 +1,65 @@
+import { Optional, Required, integer, oneOf, text } from '#operations/fields';
+import type { Operation } from '#operations/operation';
+import { Budgeted } from '#operations/paging';
+import type { RunServices } from '../run-services.js';
+import { conditionsOf } from '../state/progress.js';
+import type { RunState } from '../state/run-state.js';
+import { findRun } from '../visibility.js';
+import { RUN_REFERENCE, attemptOf } from './run-input.js';
+import { standingOf } from './standing.js';
+import type { Standing } from './standing.js';
+
+class WaitInput extends Budgeted {
+  @Required(text(), RUN_REFERENCE) run_uuid!: string;
+  @Optional(integer(0, 45), '', 30) timeoutSeconds!: number;
+  @Optional(oneOf(['attention', 'end']), 'attention: it ends, is paused or needs a person.', 'attention')
+  until!: string;
+  @Optional(integer(0), 'Wait instead for any event after this lastEvent.') afterEvent?: number;
+}
+
+export type WaitAnswer = Standing & { timedOut: boolean };
+
+function isReached(run: RunState, { until, afterEvent }: WaitInput): boolean {
+  const attempt = attemptOf(run);
+  if (attempt.finish) return true;
+  if (afterEvent !== undefined) return run.revision > afterEvent;
+  if (until === 'end') return false;
+  return Boolean(attempt.executed?.paused) || conditionsOf(attempt).some((condition) => condition !== 'retrying');
+}
+
+async function waitFor(uuid: string, input: WaitInput, { index: { watchers }, runs }: RunServices): Promise<RunState> {
+  let [late, changes] = [input.timeoutSeconds === 0, 0];
+  let wake: (() => void) | undefined;
+  const unwatch = watchers.watch(uuid, () => {
+    changes++;
+    wake?.();
+  });
+  const timer = setTimeout(() => {
+    late = true;
+    wake?.();
+  }, input.timeoutSeconds * 1000);
+  try {
+    for (;;) {
+      const seen = changes;
+      const run = await runs.latest(uuid);
+      if (late || watchers.ended || isReached(run, input)) return run;
+      if (seen === changes) await new Promise<void>((resolve) => (wake = resolve));
+    }
+  } finally {
+    unwatch();
+    clearTimeout(timer);
+  }
+}
+
+export const waitProcessRun: Operation<WaitInput, RunServices> = {
+  name: 'wait_process_run',
+  description: 'Wait up to 45 s for a run to end or need a person, and tell how it stands. If timedOut, call again.',
+  kind: 'read',
+  collection: 'diagnose',
+  route: { method: 'GET', path: '/process-runs/:run_uuid/wait' },
+  input: WaitInput,
+  async handle(input, caller, services): Promise<WaitAnswer> {
+    const run = await waitFor((await findRun(input.run_uuid, caller, services)).uuid, input, services);
+    return { timedOut: !isReached(run, input), ...(await standingOf(run, input.maxBytes, caller, services)) };
+  },
+};

@@ -89,6 +89,12 @@ it('keeps a cursor right when the window would roll on and a listed run moves ba
   expect(uuidsOf(pages)).toEqual([runs.r4, runs.r3, runs.r2, runs.r1]);
 });
 
+it('gives the hours within a day oldest first, whatever their size', async () => {
+  await lens.report([1, 2, 2, 3, 3, 3].map((hour, n) => started(`r${n}`, { at: `2026-05-24T0${hour}:00Z` })));
+  const { groups } = await lens.list({ groupBy: ['day', 'hour'] });
+  expect(groups.map(({ count }: any) => count)).toEqual([1, 2, 3]);
+});
+
 it('finds the three of a hundred running that are on their fortieth attempt', async () => {
   const { runs } = await lens.report(
     Array.from({ length: 100 }, (_, n) => [

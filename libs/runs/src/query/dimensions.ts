@@ -172,7 +172,9 @@ function byPair(a: Dimension, b: Dimension): Dimension {
     },
     size: () => first.length,
     keyOf: (code) => [a.keyOf(first[code]!), b.keyOf(second[code]!)].flat(),
-    startOf: (a.startOf ?? b.startOf) && ((code) => a.startOf?.(first[code]!) ?? b.startOf!(second[code]!)),
+    startOf:
+      (a.startOf ?? b.startOf) &&
+      ((code) => Math.max(a.startOf?.(first[code]!) ?? -Infinity, b.startOf?.(second[code]!) ?? -Infinity)),
   };
 }
 

@@ -83,3 +83,12 @@ describe('a plain log', () => {
     expect([problems, events[0]]).toMatchObject([[], { process: 'app', source: 'file' }]);
   });
 });
+
+it('files Runlens events under the process and entity that were asked for', () => {
+  const envelope = { run: 'a', at: '2026-03-02T10:00:00Z' };
+  const start = { ...envelope, type: 'RunStarted', process: 'old', team: 'red' };
+  const finish = { ...envelope, type: 'RunFinished', status: 'Failed' };
+  const files = new FileImport({ process: 'new', entity: 'ledger' });
+  files.add({ path: 'run.json', text: JSON.stringify([start, finish]), modifiedAt: 0 });
+  expect([...files.events()]).toEqual([{ ...start, process: 'new', entity: 'ledger' }, finish]);
+});

@@ -1,4 +1,4 @@
-import { isObject } from '#operations/json';
+import { isObject, matchWord } from '#operations/json';
 import { Refusal, messageOf } from '#operations/refusal';
 import type { ReportedEvent } from '#runs/events';
 import { readBatch } from '#runs/report/read-batch';
@@ -52,6 +52,16 @@ function isReportedEvent(value: unknown): value is ReportedEvent {
   return isObject(value) && 'run' in value && 'type' in value && 'at' in value;
 }
 
+function overridden(value: unknown, { process, entity, team }: Overrides): unknown {
+  if (!isObject(value) || !matchWord(['RunStarted', 'RunDescribed'], String(value.type))) return value;
+  return {
+    ...value,
+    ...(process && { process, processName: undefined }),
+    ...(entity && { entity, entityName: undefined }),
+    ...(team && { team }),
+  };
+}
+
 /** Tells each file's format from its content, and turns all of them into run events. */
 export class FileImport {
   readonly problems: FileProblem[] = [];
@@ -97,8 +107,9 @@ export class FileImport {
     const values = parseValues(text);
     const items = values.flat();
     if (items.some(isReportedEvent)) {
-      readBatch(items, 'importer');
-      this.reported.push(items as ReportedEvent[]);
+      const events = items.map((item) => overridden(item, this.overrides));
+      readBatch(events, 'importer');
+      this.reported.push(events as ReportedEvent[]);
       return true;
     }
     const annotations = this.github.addDocuments(values);

@@ -136,6 +136,12 @@ describe('runlens exec with secrets in its environment', () => {
   ].join('\n');
   const leaks = (text: string) => [head, tail, btoa(secret).slice(0, 16)].filter((form) => text.includes(form));
 
+  it('files the run under the names that it was given, even where a password is the same word', async () => {
+    const env = { DB_PASSWORD: 'postgres' };
+    await cli.text(['exec', '--process', 'postgres-backup', '--entity', 'postgres', '--', 'true'], { env });
+    expect(await recorded('postgres-backup')).toMatchObject({ process: 'postgres-backup', entity: 'postgres' });
+  });
+
   it('shows them, but stores them neither in the folder nor in the file that it keeps', async () => {
     const env = { DEPLOY_TOKEN: secret };
     const [shown, refused] = await Promise.all([

@@ -37,6 +37,13 @@ it.each([
   `X-Api-Key: ${S}`,
   `//registry.example.com/:_authToken=${S}`,
   `docker login --password ${S}`,
+  `mysqldump -uroot -p${S} app`,
+  `mysql -p'${S}'`,
+  `docker login -u ann -p ${S} example.com`,
+  `sshpass -p ${S} ssh host`,
+  `_auth=${random(24)}`,
+  `{"auths":{"example.com":{"auth":"${random(24)}"}}}`,
+  `<password>${S}</password>`,
   `Server=db;Uid=sa;Pwd=${S};`,
   `postgres://app:${S}@db:5432/app`,
   `redis://:${S}@cache`,
@@ -68,6 +75,8 @@ it.each([
   "could not read Password for 'https://example.com': terminal prompts disabled",
   'error: --token is required',
   'npm run token:refresh',
+  'mysql -u root -p app --port=3306 && mkdir -pv out',
+  'docker login -u ann --password-stdin && docker run -p 80:80 app',
   'id-token: write',
   'print("token: ")',
   'password=<your password>',
@@ -96,6 +105,23 @@ it('finds secrets by their names and in URLs, and leaves look-alikes', () => {
   expect(secretsIn(environment)).toEqual(['one', 'two', 'three333']);
 });
 
+it('finds secrets that are named by what holds them, and leaves what only describes one', () => {
+  const parameters = {
+    secrets: { db: 'one' },
+    credentials: { user: 'ann', key: 'two' },
+    env: [
+      { name: 'DB_PASSWORD', value: 'three' },
+      { name: 'REGION', value: 'eu' },
+    ],
+  };
+  expect(secretsIn(parameters)).toEqual(['one', 'two', 'three']);
+  expect(JSON.stringify(redactor.value(parameters))).toBe(JSON.stringify(parameters).replace(/one|two|three/g, '***'));
+});
+
+it.each(['', 'eyJ', 'ghp_', 'Bearer ', '?sig='])('gets through %j followed by a word of 12 MB', (start) => {
+  expect(redactor.log(`${start}${random(8).repeat(1_500_000)}\nERROR: no\n`).slice(-11)).toBe('\nERROR: no\n');
+});
+
 it('masks each line of a known secret that has several', () => {
   expect(new Redactor(['first half \r\n  second half']).log('a first half\nb second half\n')).toBe('a ***\nb ***\n');
 });
@@ -114,6 +140,7 @@ it.each([
   'eyJaaaaaaaa-',
   '://a:',
   'curl -u ',
+  'mysql -p ',
   '\x1b[0;',
   '/tmp/',
 ])('gets through a long line of %j without backtracking', (unit) => {

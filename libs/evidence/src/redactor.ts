@@ -5,6 +5,8 @@ import { MASK, isSecretName, maskPatterns } from './secret-patterns.js';
 const MIN_SECRET_LENGTH = 4;
 const MIN_PART_LENGTH = 8;
 const PLAIN_WORD = /^(?:true|false|null|none|\*+)$/i;
+const ABOUT_A_SECRET =
+  /^(?:user|.*name|namespace|env|environment|version|email|(?:client_?)?id|type|kind|method|provider|scopes?|region|host|port|url|path|file)$/i;
 
 /** The ways in which a secret turns up in output. */
 function formsOf(value: string): string[] {
@@ -59,8 +61,11 @@ export class Redactor {
     if (holdsSecret(name, value)) return MASK;
     if (typeof value === 'string') return this.text(value);
     if (typeof value !== 'object' || value === null) return value;
-    if (Array.isArray(value)) return value.map((item) => this.value(item, name));
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.text(key), this.value(item, key)]));
+    const entries = Object.entries(value).map(
+      ([key, item]) => [key, this.value(item, nameOf(key, value, name))] as const,
+    );
+    if (Array.isArray(value)) return entries.map(([, item]) => item);
+    return Object.fromEntries(entries.map(([key, item]) => [this.text(key), item]));
   }
 
   /** Masks the known secrets alone, in text that was stored before they were known. */
@@ -77,6 +82,14 @@ export class Redactor {
   }
 }
 
+/** The name that a member is judged by: `{secrets: {db: x}}` and `{name: 'TOKEN', value: x}` both call x a secret. */
+function nameOf(key: string, holder: object, holderName: string): string {
+  if (Array.isArray(holder)) return holderName;
+  if (key === 'value' && 'name' in holder && typeof holder.name === 'string' && isSecretName(holder.name))
+    return holder.name;
+  return isSecretName(holderName) && !ABOUT_A_SECRET.test(key) ? holderName : key;
+}
+
 function holdsSecret(name: string, value: unknown): value is string | number {
   return ((typeof value === 'string' && value !== '') || typeof value === 'number') && isSecretName(name);
 }
@@ -86,5 +99,5 @@ export function secretsIn(value: unknown, name = ''): string[] {
   if (holdsSecret(name, value)) return [String(value)];
   if (typeof value === 'string') return /:\/\/[^\s/:@]{0,200}:([^\s/]{8,500})@/.exec(value)?.slice(1) ?? [];
   if (typeof value !== 'object' || value === null) return [];
-  return Object.entries(value).flatMap(([key, item]) => secretsIn(item, Array.isArray(value) ? name : key));
+  return Object.entries(value).flatMap(([key, item]) => secretsIn(item, nameOf(key, value, name)));
 }

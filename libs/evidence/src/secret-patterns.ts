@@ -1,30 +1,37 @@
 export const MASK = '***';
 
+/** V8 takes stack for each repeat of `x{20,}`, and runs out on a word of a few megabytes. It takes none for `x{20}x*`. */
+function stackless({ source, flags }: RegExp): RegExp {
+  return new RegExp(source.replace(/(\[[^\]]+\]|\\w)\{(\d+),\}/g, '$1{$2}$1*'), flags);
+}
+
 // Every pattern here stays within one line, and starts at a fixed word or at a word boundary so that it runs in
 // linear time.
-const KNOWN_TOKENS = new RegExp(
-  `(?:\\b|(?<=%[0-9A-F]{2}|\\\\[nrt]))(?:${[
-    String.raw`gh[pousr]_[A-Za-z0-9]{16,}`,
-    String.raw`github_pat_\w{20,}`,
-    String.raw`gl(?:pat|rt|dt|cbt|ptt)-[\w.-]{16,}`,
-    String.raw`(?:AKIA|ASIA)[A-Z0-9]{16}\b`,
-    String.raw`AIza[\w-]{35}`,
-    String.raw`ya29\.[\w-]{20,}`,
-    String.raw`xox[abeprs]-[\w-]{10,}`,
-    String.raw`xapp-\d-[\w-]{10,}`,
-    String.raw`[sr]k_(?:live|test)_\w{16,}`,
-    String.raw`whsec_\w{20,}`,
-    String.raw`sk-(?:ant-|proj-)[\w-]{20,}`,
-    String.raw`sk-[A-Za-z0-9]{20,}`,
-    String.raw`(?:npm|hf)_[A-Za-z0-9]{30,}`,
-    String.raw`pypi-AgE[\w-]{30,}`,
-    String.raw`dckr_pat_[\w-]{20,}`,
-    String.raw`hv[sb]\.[\w-]{20,}`,
-    String.raw`SG\.[\w-]{16,64}\.[\w-]{16,}`,
-    String.raw`rlt_[\w-]{40,}`,
-    String.raw`(?<!-)eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`,
-  ].join('|')})`,
-  'g',
+const KNOWN_TOKENS = stackless(
+  new RegExp(
+    `(?:\\b|(?<=%[0-9A-F]{2}|\\\\[nrt]))(?:${[
+      String.raw`gh[pousr]_[A-Za-z0-9]{16,}`,
+      String.raw`github_pat_\w{20,}`,
+      String.raw`gl(?:pat|rt|dt|cbt|ptt)-[\w.-]{16,}`,
+      String.raw`(?:AKIA|ASIA)[A-Z0-9]{16}\b`,
+      String.raw`AIza[\w-]{35}`,
+      String.raw`ya29\.[\w-]{20,}`,
+      String.raw`xox[abeprs]-[\w-]{10,}`,
+      String.raw`xapp-\d-[\w-]{10,}`,
+      String.raw`[sr]k_(?:live|test)_\w{16,}`,
+      String.raw`whsec_\w{20,}`,
+      String.raw`sk-(?:ant-|proj-)[\w-]{20,}`,
+      String.raw`sk-[A-Za-z0-9]{20,}`,
+      String.raw`(?:npm|hf)_[A-Za-z0-9]{30,}`,
+      String.raw`pypi-AgE[\w-]{30,}`,
+      String.raw`dckr_pat_[\w-]{20,}`,
+      String.raw`hv[sb]\.[\w-]{20,}`,
+      String.raw`SG\.[\w-]{16,64}\.[\w-]{16,}`,
+      String.raw`rlt_[\w-]{40,}`,
+      String.raw`(?<!-)eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`,
+    ].join('|')})`,
+    'g',
+  ),
 );
 
 const SECRET_WORD = String.raw`pass(?:word|wd|phrase)|secret|secret_key_base|token|credentials?|(?:api|access|private|secret|signing|encryption|account|master|license)[_-]?key`;
@@ -46,13 +53,17 @@ const AFTER_PREFIX = [
   /(\bBearer )(?=[\w.~+/-]{0,100}\d)[\w.~+/=-]{12,}/g,
   /(\b(?:set-)?cookie: )[\w-]+=[^\r\n"']+/gi,
   /(\bcurl [^\n]{0,200}?(?:-u|--user) ["']?[^\s:]{1,100}:)[^\s"']+/g,
-  /(PRIVATE KEY(?: BLOCK)?-----)(?:\\[rn]|[ \t])*[A-Za-z0-9+/]{20}[A-Za-z0-9+/=\\ ]*/g,
-];
-const PREFIX_HINT = /:\/\/|[?&]\w+=|authorization|bearer |cookie: |curl |PRIVATE KEY/i;
+  /(\b(?:mysql|mariadb)[\w-]{0,10} (?:[^\n;|&]{0,200}? )?-p["']?)[^\s"'$]+/g,
+  /(\b(?:sshpass|(?:docker|podman|registry) login(?: [^\n;|&]{0,200}?)?) -p ?["']?)[^\s"'$]+/g,
+  /((?:\b_auth ?= ?"?|"auth\\?": ?\\?"))[A-Za-z0-9+/]{16,}={0,2}/g,
+  /(<password>)[^\s<$][^\n<]{0,500}(?=<\/password>)/gi,
+  /(PRIVATE KEY(?: BLOCK)?-----)(?:\\[rn]|[ \t]){0,1000}[A-Za-z0-9+/]{20}[A-Za-z0-9+/=\\ ]*/g,
+].map(stackless);
+const PREFIX_HINT = /:\/\/|[?&]\w+=|authorization|bearer |cookie: |curl | -p|_auth|"auth|<password>|PRIVATE KEY/i;
 
 const PRIVATE_KEY_BLOCK =
   /(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----\r?\n)((?:(?:\S{1,40}Z )?[ \t]{0,40}[A-Za-z0-9+/=]*\r?\n){1,200})/g;
-const BASE64_RUN = /(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{20,}={0,2}/g;
+const BASE64_RUN = stackless(/(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{20,}={0,2}/g);
 const KEY_LINE_LENGTHS = new Set([64, 70, 76]);
 
 /** Values that say something about a secret, or stand in for one. Masking them would hide the cause of a failure. */

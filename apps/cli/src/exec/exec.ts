@@ -39,7 +39,13 @@ function secretsInArguments(command: string[]): string[] {
   });
 }
 
-async function record(spool: Spool, command: string[], secrets: string[], start: object): Promise<Exit> {
+async function record(
+  spool: Spool,
+  command: string[],
+  secrets: string[],
+  names: object,
+  labels: object,
+): Promise<Exit> {
   const redactor = new Redactor(secrets);
   const words = command.map((word) => redactor.text(word));
   const line = redactor.text(
@@ -49,7 +55,9 @@ async function record(spool: Spool, command: string[], secrets: string[], start:
   const step = shorten(line.replace(/\s+/g, ' '), 60);
   const beat = (): void => spool.add({ run, type: 'Heartbeat', at: now(), ttlSeconds: TTL_SECONDS });
   const description = {
-    ...(redactor.value(start) as object),
+    // With DB_PASSWORD=postgres, the run must still be filed under the entity postgres, where its team can see it.
+    ...(new Redactor().value(names) as object),
+    labels: redactor.value(labels),
     source: 'exec',
     initiator: { context: 'me' },
     parameters: { command: shorten(line, 65_536) },
@@ -93,7 +101,7 @@ function reasonOf(error: unknown): string {
 
 export async function exec(settings: Settings, { label, ...names }: Options, command: string[]): Promise<never> {
   if (!command[0]) throw new UsageError('The command is empty.');
-  const start = { ...names, labels: { ...gitLabels(), ...Object.fromEntries(labelPairs(label)) } };
+  const labels = { ...gitLabels(), ...Object.fromEntries(labelPairs(label)) };
   const secrets = [...secretsIn({ ...process.env }), ...secretsInArguments(command), settings.token ?? ''];
   const connection = connect(settings);
   let spool: Spool | undefined;
@@ -103,7 +111,7 @@ export async function exec(settings: Settings, { label, ...names }: Options, com
     note(`runlens: this run is not recorded. ${reasonOf(error)}`);
   }
 
-  const exit = await (spool ? record(spool, command, secrets, start) : runChild(command, undefined));
+  const exit = await (spool ? record(spool, command, secrets, names, labels) : runChild(command, undefined));
   if (exit.error) note(`runlens: ${exit.error}`);
   // The command has ended, so a signal now means not to wait for the sending.
   const sending = spool?.finish(PATIENCE_MS[settings.url ? 'server' : 'folder']) ?? Promise.resolve(false);

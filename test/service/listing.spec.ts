@@ -139,3 +139,21 @@ it('counts other kinds of failure, and runs without a team, in its hints', async
     expect.stringMatching(/^1 .*Timeout/),
   ]);
 });
+
+it('keeps the statuses of the first page on the later ones', async () => {
+  await lens.report(['a', 'b', 'c', 'd'].map((run, i) => started(run, { at: iso(Date.parse(AT) - i * 1000) })));
+  await lens.report([...failedRun('x'), ...failedRun('y'), ...failedRun('z')]);
+  const failOne = (runs: string[]) => () => {
+    lens.clock.now++;
+    return lens.report([event(runs.pop()!, 'RunFinished', { status: 'Failed' })]);
+  };
+  const groups = await pagesOf(lens, { groupBy: 'status', limit: 1 }, failOne(['a']));
+  expect(groups.flatMap((page) => page.groups)).toEqual([
+    { key: 'Running', count: 4 },
+    { key: 'Failed', count: 3 },
+  ]);
+  const rows = (await pagesOf(lens, { status: 'Running', limit: 2 }, failOne(['d']))).flatMap(({ items }) => items);
+  expect(rows.map(({ status, failure }) => [status, failure])).toEqual(
+    Array.from({ length: 3 }, () => ['Running', null]),
+  );
+});

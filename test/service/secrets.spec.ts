@@ -85,3 +85,17 @@ it('masks nothing for an empty secret', async () => {
   await lens.report(failedRun('a', { parameters: { password: '', token: '  ' }, log: 'all of  this stays\n' }));
   expect(linesIn((await lens.call('get_run_log', { run_uuid: 'a' })).passages)).toEqual(['all of  this stays']);
 });
+
+it('answers without a secret in a title, a label or a link when the parameter that names it arrives last', async () => {
+  const secret = 'plumorchard991';
+  await lens.report([
+    event('a', 'RunDescribed', { labels: { note: secret }, url: `https://example.com/${secret}` }),
+    event('a', 'LogAppended', { step: 'build', text: 'working\n' }),
+    event('a', 'StepFinished', { step: 'build', title: `use ${secret}`, status: 'Failed' }),
+    event('a', 'RunFinished', { status: 'Failed' }),
+  ]);
+  await lens.report([started('a', { parameters: { password: secret } })]);
+  const { answered } = await everything();
+  expect(answered).toContain('use ***');
+  expect(answered).not.toContain(secret);
+});

@@ -27,7 +27,10 @@ export function paintStatus(status: string): string {
 
 export function localZone(): string {
   const { timeZone } = new Intl.DateTimeFormat().resolvedOptions();
-  return !timeZone || timeZone === 'Etc/Unknown' ? 'UTC' : timeZone;
+  if (timeZone && !/^(?:Etc\/Unknown|(?:GMT)?[+-]\d)/.test(timeZone)) return timeZone;
+  // A TZ such as JST-9 has no IANA name, but a whole number of hours has one.
+  const hoursWest = new Date().getTimezoneOffset() / 60;
+  return hoursWest !== 0 && Number.isInteger(hoursWest) ? `Etc/GMT${hoursWest > 0 ? '+' : ''}${hoursWest}` : 'UTC';
 }
 
 /** Formats times as 2026-05-24 23:30. */

@@ -40,6 +40,7 @@ const ASSIGNMENT = new RegExp(
   String.raw`((?:${SECRET_WORD}|_pass|[_;]pwd)\\?["']?[ \t]{0,8}(?:=>|:=|=(?!=)|:(?!:))[ \t]{0,8})${VALUE}`,
   'gi',
 );
+const VARIABLE = new RegExp(String.raw`\b([A-Z][A-Z0-9_]{2,80}=)${VALUE}`, 'g');
 const OPTION = new RegExp(String.raw`(\s--?[\w-]{0,30}?(?:${SECRET_WORD})[ \t])(?![-<\[])${VALUE}`, 'gi');
 
 /** In each of these, the first group stays and the rest of the match is the secret. */
@@ -56,10 +57,13 @@ const AFTER_PREFIX = [
   /(\b(?:mysql|mariadb)[\w-]{0,10} (?:[^\n;|&]{0,200}? )?-p["']?)[^\s"'$]+/g,
   /(\b(?:sshpass|(?:docker|podman|registry) login(?: [^\n;|&]{0,200}?)?) -p ?["']?)[^\s"'$]+/g,
   /((?:\b_auth ?= ?"?|"auth\\?": ?\\?"))[A-Za-z0-9+/]{16,}={0,2}/g,
+  /(\bPASSWORD ')[^'\n]{1,500}(?=')/g,
+  /(::add-mask::|\bredis-cli (?:[^\n;|&]{0,200}? )?-a )[^\s$]+/g,
   /(<password>)[^\s<$][^\n<]{0,500}(?=<\/password>)/gi,
   /(PRIVATE KEY(?: BLOCK)?-----)(?:\\[rn]|[ \t]){0,1000}[A-Za-z0-9+/]{20}[A-Za-z0-9+/=\\ ]*/g,
 ].map(stackless);
-const PREFIX_HINT = /:\/\/|[?&]\w+=|authorization|bearer |cookie: |curl | -p|_auth|"auth|<password>|PRIVATE KEY/i;
+const PREFIX_HINT =
+  /:\/\/|[?&]\w+=|authorization|bearer |cookie: |curl | -[pa]|PASSWORD '|::add-mask|_auth|"auth|<password>|PRIVATE KEY/i;
 
 const PRIVATE_KEY_BLOCK =
   /(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----\r?\n)((?:(?:\S{1,40}Z )?[ \t]{0,40}[A-Za-z0-9+/=]*\r?\n){1,200})/g;
@@ -84,8 +88,16 @@ function maskValue(match: string, prefix: string, value: string, index: number, 
   return prefix + quote + MASK + quote;
 }
 
+function maskVariable(match: string, prefix: string, value: string, index: number, text: string): string {
+  return isSecretName(prefix.slice(0, -1)) ? maskValue(match, prefix, value, index, text) : match;
+}
+
 function maskNamed(text: string): string {
-  let masked = text.replace(KNOWN_TOKENS, MASK).replace(ASSIGNMENT, maskValue).replace(OPTION, maskValue);
+  let masked = text
+    .replace(KNOWN_TOKENS, MASK)
+    .replace(ASSIGNMENT, maskValue)
+    .replace(OPTION, maskValue)
+    .replace(VARIABLE, maskVariable);
   if (!PREFIX_HINT.test(masked)) return masked;
   for (const pattern of AFTER_PREFIX) masked = masked.replace(pattern, `$1${MASK}`);
   return masked.replace(
@@ -111,7 +123,7 @@ export function maskPatterns(text: string): string {
 }
 
 const SECRET_NAME = new RegExp(
-  `(?:^|_)(?:pass|pwd|pat|auth|authorization|cookie|dsn)$|(?:${SECRET_WORD})s?(?:_(?!file|path|dir|url|uri|name|id|type|ttl|length|count|ref|arn|endpoint|store|helper|expir|limit|enabled)[a-z0-9]+){0,3}$|^(?!.*(?:public|cache|idempotency|partition|sort|primary|project|issue|object|routing|s3)_key).+_key$`,
+  `(?:^|_)(?:(?:ssh|db|pg|smtp)?pass|pwd|pat|auth|authorization|cookie|dsn)$|(?:${SECRET_WORD})s?(?:_(?!file|path|dir|url|uri|name|id|type|ttl|length|count|ref|arn|endpoint|store|helper|expir|limit|enabled)[a-z0-9]+){0,3}$|^(?!.*(?:public|cache|idempotency|partition|sort|primary|project|issue|object|routing|s3)_key).+_key$`,
 );
 
 /** Whether a variable, parameter or label with this name is likely to hold a secret. */

@@ -26,7 +26,7 @@ interface Options {
 async function describeRun(call: Call, uuid: string): Promise<string> {
   const run = await call<FittedDiagnosis>('get_process_run', { run_uuid: uuid }).catch(() => undefined);
   const unsure = run?.source === 'file' && run.unknown.some(({ fact }) => fact === 'outcome');
-  return `${uuid.slice(0, 8)}  ${run?.summary ?? ''}${unsure ? '\n          The log states no verdict. If you know it, import it again with --status.' : ''}`;
+  return `${uuid.slice(0, 8)}  ${run?.summary ?? 'Recorded. You may report this run, but not read it.'}${unsure ? '\n          The log states no verdict. If you know it, import it again with --status.' : ''}`;
 }
 
 export async function importFiles(

@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
 import { formatDuration, parseDuration } from '#operations/duration';
 import type { CountAnswer, GroupsAnswer, ListAnswer, RowsAnswer } from '#runs/query/list-process-runs';
 import type { Metrics } from '#runs/query/metrics';
 import { FAILED_RUN_STATUSES } from '#runs/statuses';
 import { ROOMY, withCalls } from '../connect.js';
+import type { Call } from '../connect.js';
 import { pairsOf } from '../pairs.js';
 import { UsageError } from '../settings.js';
 import type { Settings } from '../settings.js';
@@ -30,12 +32,13 @@ type Options = Partial<
 
 function boundOf(flag: string, given: string | undefined): unknown {
   if (given === undefined || /^\d{4}-\d\d/.test(given)) return given;
+  if (/^now$/i.test(given)) return new Date().toISOString();
   const words = given.trim().toLowerCase().replace('today', 'this-day').replace('yesterday', 'last-day');
   const [, which, calendar] = /^(this|last)[- ](hour|day|week|month|quarter|year)$/.exec(words) ?? [];
   if (calendar) return { calendar, offset: which === 'last' ? -1 : 0 };
   if (parseDuration(words)) return { last: words };
   throw new UsageError(
-    `${flag} takes today, yesterday, this-week, last-month, 24h, 7d or an ISO date such as 2026-05-24, not "${given}".`,
+    `${flag} takes now, today, yesterday, this-week, last-month, 24h, 7d or an ISO date such as 2026-05-24, not "${given}".`,
   );
 }
 
@@ -44,6 +47,7 @@ function bodyOf({
   status = [],
   myTeams,
   team = [],
+  initiator = [],
   label,
   since,
   until,
@@ -59,6 +63,7 @@ function bodyOf({
     ...ROOMY,
     status: [...status, ...(failed ? FAILED_RUN_STATUSES : [])],
     team: [...team, ...(myTeams ? [{ context: 'myTeams' }] : [])],
+    initiator: initiator.map((name) => (name === 'me' ? { context: 'me' } : name)),
     labels: Object.fromEntries(
       pairs.map(([name]) => [name, pairs.filter(([other]) => other === name).map(([, value]) => value)]),
     ),
@@ -91,7 +96,7 @@ function rowsTable({ items, window }: RowsAnswer): Promise<string[]> {
       run.process ?? '-',
       run.entity ?? '-',
       duration(run.durationMs),
-      run.failure ?? '',
+      run.failure ?? (FAILED_RUN_STATUSES.includes(run.status) ? 'no reason was reported' : ''),
     ]),
   );
 }
@@ -119,9 +124,27 @@ function windowText({ window: { from, to, timezone } }: CountAnswer): string {
   return `${from ? ` from ${time(from)}` : ''}${to ? ` until ${time(to)}` : ''} (${timezone})`;
 }
 
+/** People often take --since yesterday to reach until now. It is that one day, so they are told what came after it. */
+async function laterRuns(
+  call: Call,
+  body: object,
+  { window }: ListAnswer,
+  { since = '', until }: Options,
+): Promise<string[]> {
+  if (until !== undefined || !/^(?:yesterday|last)/i.test(since)) return [];
+  const after = { ...body, since: window.to, groupBy: undefined, metrics: false, countOnly: true };
+  const { total } = await call<CountAnswer>('list_process_runs', { body: after });
+  return total > 0 ? [`${plural(total, 'later run')} would match too. Add --until now to see them.`] : [];
+}
+
 export async function runs(settings: Settings, options: Options): Promise<void> {
   const body = bodyOf(options);
-  const answer = await withCalls(settings, (call) => call<ListAnswer>('list_process_runs', { body }));
+  if (!settings.url && !existsSync(settings.folder))
+    note(`There was no data folder at ${settings.folder}, so this is a new one.`);
+  const [answer, later] = await withCalls(settings, async (call) => {
+    const listed = await call<ListAnswer>('list_process_runs', { body });
+    return [listed, options.json ? [] : await laterRuns(call, body, listed, options)] as const;
+  });
   if (options.json) return printJson(answer);
 
   if ('returned' in answer) {
@@ -142,6 +165,7 @@ export async function runs(settings: Settings, options: Options): Promise<void> 
   }
   if (answer.metrics) print(...(await table(['FAILED', 'P50', 'P95'], [metricCells(answer.metrics)])));
   note(
+    ...later,
     ...(answer.hints ?? []).map((hint) =>
       hint.replace('Set anyAttempt: true', 'Add --any-attempt').replace('Add it to status', 'Use --failed'),
     ),

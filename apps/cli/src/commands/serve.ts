@@ -49,6 +49,7 @@ async function ensureAdminToken({ services: { tokens, now } }: Instance, path: s
 
 function welcome(url: string, base: string, folder: string, demo: boolean): string[] {
   const stdio = { command: process.execPath, args: [process.argv[1], 'mcp', '--data', folder] };
+  const command = `${process.env.npm_lifecycle_event ? 'npx ' : ''}runlens --data ${/^[\w./-]+$/.test(folder) ? folder : JSON.stringify(folder)}`;
   const http = { type: 'http', url: `${base}${API_PREFIX}/mcp`, headers: { Authorization: 'Bearer TOKEN' } };
   return [
     `listening on ${url}`,
@@ -56,11 +57,12 @@ function welcome(url: string, base: string, folder: string, demo: boolean): stri
     '',
     `  data         ${folder}`,
     `  admin token  ${fileIn(folder, 'adminToken')}`,
+    `  try          ${command} runs --failed`,
     `  OpenAPI      ${base}${API_PREFIX}/openapi.json`,
     '',
     'MCP client on this machine (read-only, needs no token):',
     `  ${JSON.stringify({ mcpServers: { runlens: stdio } })}`,
-    'MCP client over HTTP (for TOKEN, run: runlens token create --user admin --collection diagnose):',
+    `MCP client over HTTP (for TOKEN, run: ${command} token create --user admin --collection diagnose):`,
     `  ${JSON.stringify({ mcpServers: { runlens: http } })}`,
   ];
 }

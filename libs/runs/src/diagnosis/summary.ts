@@ -43,7 +43,7 @@ const name = (text: string): string => `"${shorten(text, 80)}"`;
 function detailOf({ failure, active, waits: [wait], silentSince, endMessage }: Situation): string | undefined {
   if (failure?.explained) return shorten(failure.message ?? '', 300);
   if (failure)
-    return failure.message
+    return failure.message && failure.message !== 'Timed out'
       ? `${shorten(failure.message, 200).replace(/\.$/, '')}; the cause is not known.`
       : 'The cause is not known.';
   if (silentSince) return `It is lost: the last heartbeat came at ${silentSince}.`;

@@ -45,11 +45,14 @@ const NAMES = Object.keys(TYPES) as ColumnName[];
 export type Columns = { [Name in ColumnName]: InstanceType<(typeof TYPES)[Name]> };
 export type Row = Record<ColumnName, number>;
 
+/** The columns that change as a run goes on. */
+const MOVING = ['time', 'finishedAt', 'state', 'conditions', 'failure', 'step', 'startKnown'] as const;
+
+/** What a row held before it changed. */
 interface Move {
   id: number;
   at: number;
-  time: number;
-  finishedAt: number;
+  values: number[];
 }
 
 /** The least and greatest time that a block has ever held. */
@@ -74,7 +77,7 @@ export class RunTable {
     Dictionary
   >;
   readonly spans: Record<TimeColumn, Spans> = { time: { min: [], max: [] }, finishedAt: { min: [], max: [] } };
-  /** For each scope, when a row last arrived or moved in time. */
+  /** For each scope, when a row last arrived or changed. */
   readonly changedAt: number[] = [];
   readonly rowsByState = new Map<number, RowSet>();
   /** For each block, a number that goes up whenever a row is added to it or changes its scope. */
@@ -109,13 +112,14 @@ export class RunTable {
     this.dirtyBlocks.add(block);
   }
 
-  /** Runs `read` on the times as they were at `horizon`, so that a row cannot cross a cursor between two pages. */
-  withTimesAt<Result>(horizon: number, read: () => Result): Result {
+  /** Runs `read` on the rows as they were at `horizon`, so that none can cross a cursor or a filter between two pages. */
+  asAt<Result>(horizon: number, read: () => Result): Result {
     const later = this.moves.slice(this.moves.findLastIndex(({ at }) => at <= horizon) + 1);
-    const swap = (move: Move): void => {
-      const { time, finishedAt } = this.columns;
-      [time[move.id], move.time] = [move.time, time[move.id]!];
-      [finishedAt[move.id], move.finishedAt] = [move.finishedAt, finishedAt[move.id]!];
+    const swap = ({ id, values }: Move): void => {
+      const { columns } = this;
+      this.rowsByState.get(columns.state[id]!)?.put(id, false);
+      MOVING.forEach((name, i) => ([columns[name][id], values[i]] = [values[i]!, columns[name][id]!]));
+      this.rowsByState.get(columns.state[id]!)?.put(id, true);
     };
     later.toReversed().forEach(swap);
     try {
@@ -151,9 +155,9 @@ export class RunTable {
   }
 
   private noteMove(id: number, row: Row, at: number): void {
-    const [time, finishedAt] = [this.columns.time[id]!, this.columns.finishedAt[id]!];
-    if (time === row.time && Object.is(finishedAt, row.finishedAt) && this.columns.scope[id] === row.scope) return;
-    if (this.moves.push({ id, at, time, finishedAt }) > 2 * KEPT_MOVES) this.moves = this.moves.slice(-KEPT_MOVES);
+    const values = MOVING.map((name) => this.columns[name][id]!);
+    if (MOVING.every((name, i) => Object.is(values[i], row[name])) && this.columns.scope[id] === row.scope) return;
+    if (this.moves.push({ id, at, values }) > 2 * KEPT_MOVES) this.moves = this.moves.slice(-KEPT_MOVES);
     this.touch(row.scope, at);
   }
 

@@ -52,7 +52,7 @@ function rowAt(index: RunIndex, { entities }: Sight, id: number): RunRow {
     attempt: columns.attempt[id]!,
     startedAt: columns.startKnown[id] ? columns.time[id] : undefined,
     finishedAt: columns.finishedAt[id],
-    failure,
+    failure: columns.failure[id] ? failure : null,
   });
 }
 
@@ -144,6 +144,6 @@ export const listProcessRuns: Operation<ListInput, RunServices> = {
     }
     const { cursor, body } = resume(given, given.cursor);
     const window = { from: cursor.from ?? -Infinity, to: cursor.to ?? Infinity, zone: zoneNamed(body.timezone) };
-    return services.index.table.withTimesAt(cursor.horizon, () => answer(body, window, cursor, caller, services));
+    return services.index.table.asAt(cursor.horizon, () => answer(body, window, cursor, caller, services));
   },
 };

@@ -49,6 +49,11 @@ export class References {
 
   teams(reference: string | Context): readonly string[] {
     if (typeof reference !== 'string') return this.myTeams();
+    if (
+      /^my.?teams?$/i.test(reference) &&
+      !this.catalog.of('Team').find(reference, ({ slug }) => this.caller.teams.includes(slug) || this.seesAll)
+    )
+      throw notFound('Team', reference, 'For your own teams, send {"context":"myTeams"}.');
     const sees = (slug: string): boolean =>
       this.caller.teams.includes(slug) || this.entities().some(({ team }) => team === slug);
     return [this.resolve('Team', reference, ({ slug }) => sees(slug))];

@@ -58,7 +58,7 @@ function instantOf(name: string, given: string, zone: Zone): number {
     .toUpperCase()
     .replace(/^(\d{4}-\d\d-\d\d) /, '$1T');
   const parsed = DateTime.fromISO(iso, { zone: 'utc' });
-  if (!/^\d{4}-\d\d/.test(iso) || !parsed.isValid)
+  if (!/^\d{4}-\d\d/.test(iso) || !parsed.isValid || /T.*[+-](?:1[5-9]|[2-9]\d)/.test(iso))
     throw invalid(`${name} ${quote(given)} is not an ISO date or time.`, FORMS);
   return /T.*[Z+\-\]]/.test(iso) ? parsed.toMillis() : instantAt(parsed.toMillis(), zone);
 }

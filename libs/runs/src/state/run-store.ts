@@ -13,9 +13,14 @@ export function runUuidOf(stream: string): string {
   return stream.slice(stream.indexOf('-') + 1);
 }
 
-/** Messages that arrived before the parameter that names a secret were stored with that secret in them. */
-function maskMessages(run: RunState, redactor: Redactor): void {
+/** What arrived before the parameter that names a secret was stored with that secret in it. */
+function maskEarlier(run: RunState, redactor: Redactor): void {
+  for (const description of run.descriptions) {
+    const { url, labels, parameters, context, initiator } = description;
+    Object.assign(description, redactor.knownIn({ url, labels, parameters, context, initiator }));
+  }
   for (const { ending, steps } of run.attempts.values()) {
+    for (const step of steps.values()) step.title &&= redactor.known(step.title);
     const tries = [...steps.values()].flatMap((step) => [...step.tries.values()]);
     for (const finish of [ending, ...tries.map((own) => own.finish)]) {
       if (finish?.message) finish.message = redactor.known(finish.message);
@@ -71,9 +76,9 @@ export class RunStore {
         run.findings.set((data as Finding).log, data as Finding);
         run.findingRevision++;
       } else {
-        evolve(run, Object.assign(data as RunEvent, { type }), recordedAt);
-        if ((data as RunEvent).sealed && (data as RunEvent).identity && revision > 1)
-          maskMessages(run, new Redactor(this.secretsOf(run)));
+        const event = Object.assign(data as RunEvent, { type });
+        evolve(run, event, recordedAt);
+        if (event.sealed && event.identity && revision > 1) maskEarlier(run, new Redactor(this.secretsOf(run)));
       }
     }
     if (run.weight !== weight) {

@@ -1,8 +1,11 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { request } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { json } from 'node:stream/consumers';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 
 export const RUNLENS = join(import.meta.dirname, '../../bin/runlens.js');
@@ -29,10 +32,14 @@ export async function startServer(folder: string): Promise<Server> {
     adminToken,
     residentMb: () => Number(execFileSync('ps', ['-o', 'rss=', '-p', String(child.pid)])) / 1024,
     async rest<Answer>(path: string, body?: unknown, token = adminToken): Promise<Answer> {
-      const request =
-        body === undefined ? {} : { method: 'POST', body: typeof body === 'string' ? body : JSON.stringify(body) };
-      const reply = await fetch(`${url}/api/v2${path}`, { ...request, headers: { authorization: `Bearer ${token}` } });
-      const { response, error } = (await reply.json()) as { response: Answer; error: unknown };
+      // The client shares two cores with the server, and fetch would take more of them than the server does.
+      const outgoing = request(`${url}/api/v2${path}`, {
+        method: body === undefined ? 'GET' : 'POST',
+        headers: { authorization: `Bearer ${token}` },
+      });
+      outgoing.end(typeof body === 'string' ? body : JSON.stringify(body));
+      const [reply] = (await once(outgoing, 'response')) as [IncomingMessage];
+      const { response, error } = (await json(reply)) as { response: Answer; error: unknown };
       if (error) throw new Error(JSON.stringify(error));
       return response;
     },

@@ -4,10 +4,12 @@ import type { Batch, EventLog, NewEvent, Position, ReadOptions, StoredEvent } fr
 import { openDatabase } from './open-database.js';
 
 // AUTOINCREMENT keeps a deleted stream's positions from being given out again, behind a follower's checkpoint.
+// Streams are numbered, so that the index entries of recent ones lie together and a commit writes few pages.
 const SCHEMA = `
+  CREATE TABLE streams (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE) STRICT;
   CREATE TABLE events (
     position INTEGER PRIMARY KEY AUTOINCREMENT,
-    stream TEXT NOT NULL,
+    stream INTEGER NOT NULL,
     revision INTEGER NOT NULL,
     type TEXT NOT NULL,
     version INTEGER NOT NULL,
@@ -18,7 +20,13 @@ const SCHEMA = `
   ) STRICT;
   PRAGMA user_version = ${FORMAT_VERSION};`;
 
-const COLUMNS = 'stream, revision, type, version, recorded_at, data, bytes, position';
+const COLUMNS = 'name, revision, type, version, recorded_at, data, bytes, position';
+// With a bare `LIMIT ?`, SQLite plans the statement again each time it is bound.
+const LIMIT = 'LIMIT ? + 0';
+const STREAM_EVENTS = `SELECT ${COLUMNS} FROM streams CROSS JOIN events ON stream = id WHERE name = ?`;
+const READ_FORWARD = `${STREAM_EVENTS} AND revision >= ? ORDER BY revision ${LIMIT}`;
+const READ_BACKWARD = `${STREAM_EVENTS} AND revision <= ? ORDER BY revision DESC ${LIMIT}`;
+const HEAD = 'SELECT id, (SELECT max(revision) FROM events WHERE stream = id) FROM streams WHERE name = ?';
 type Row = [string, number, string, number, number, string, Buffer | null, number];
 
 interface PendingAppend {
@@ -65,14 +73,13 @@ export class SqliteLog implements EventLog {
   }
 
   async read(stream: string, { from, backward = false, limit = -1 }: ReadOptions = {}): Promise<StoredEvent[]> {
-    const range = backward ? 'revision <= ? ORDER BY revision DESC' : 'revision >= ? ORDER BY revision';
-    const sql = `SELECT ${COLUMNS} FROM events WHERE stream = ? AND ${range} LIMIT ?`;
+    const sql = backward ? READ_BACKWARD : READ_FORWARD;
     return this.rows(sql, stream, from ?? (backward ? Number.MAX_SAFE_INTEGER : 1), limit).map(toEvent);
   }
 
   async follow(prefixes: readonly string[], after: Position | null, limit: number): Promise<Batch> {
-    const wanted = prefixes.map(() => 'instr(stream, ?) = 1').join(' OR ') || 'FALSE';
-    const sql = `SELECT ${COLUMNS} FROM events WHERE position > ? AND (${wanted}) ORDER BY position LIMIT ?`;
+    const wanted = prefixes.map(() => 'instr(name, ?) = 1').join(' OR ') || 'FALSE';
+    const sql = `SELECT ${COLUMNS} FROM events CROSS JOIN streams ON id = stream WHERE position > ? AND (${wanted}) ORDER BY position ${LIMIT}`;
     const rows = this.rows(sql, Number(after), ...prefixes, limit);
     const atEnd = rows.length < limit;
     const last = atEnd ? Number(this.statement('SELECT max(position) FROM events').pluck().get()) : rows.at(-1)![7];
@@ -81,7 +88,10 @@ export class SqliteLog implements EventLog {
 
   async delete(stream: string): Promise<void> {
     this.commit();
-    this.statement('DELETE FROM events WHERE stream = ?').run(stream);
+    this.db.transaction(() => {
+      const id = this.statement('DELETE FROM streams WHERE name = ? RETURNING id').pluck().get(stream);
+      this.statement('DELETE FROM events WHERE stream = ?').run(id ?? null);
+    })();
   }
 
   async close(): Promise<void> {
@@ -105,11 +115,13 @@ export class SqliteLog implements EventLog {
   }
 
   private write({ stream, expectedRevision, events }: PendingAppend, recordedAt: number): boolean {
-    let revision = Number(this.statement('SELECT max(revision) FROM events WHERE stream = ?').pluck().get(stream));
+    const head = this.statement(HEAD).raw().get(stream) as [id: number, revision: number | null] | undefined;
+    let revision = head?.[1] ?? 0;
     if (revision !== expectedRevision) return false;
+    const id = head?.[0] ?? this.statement('INSERT INTO streams VALUES (NULL, ?)').run(stream).lastInsertRowid;
     const insert = this.statement('INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)');
     for (const { type, version, data, bytes } of events) {
-      insert.run(stream, ++revision, type, version, recordedAt, data, bytes ?? null);
+      insert.run(id, ++revision, type, version, recordedAt, data, bytes ?? null);
     }
     return true;
   }

@@ -133,8 +133,7 @@ function fromEvents(
     .map((other) => ({ attempt: other.number, status: runStatus(other), failure: lineFor(failureOf(run, other)) }));
   const failedBefore = others.find((other) => other.failure !== null && other.attempt < attempt.number)?.attempt;
 
-  return {
-    ...row,
+  return Object.assign(row, {
     summary: summaryOf({
       row,
       failure,
@@ -158,7 +157,7 @@ function fromEvents(
     url,
     definitionVersion: attempt.executed?.plan,
     next: nextCalls({ run, attempt, failure, failedBefore, entity: target, caller }),
-  };
+  });
 }
 
 /** All that is known of one attempt, before it is cut to a budget. */

@@ -6,7 +6,7 @@ import { FINDING_STREAM, RUN_STREAM } from '../events.js';
 import { failureLine, failureOf } from '../state/failure.js';
 import { conditionsOf, leaseOf, runStatus } from '../state/progress.js';
 import { describe } from '../state/run-state.js';
-import type { RunState } from '../state/run-state.js';
+import type { Attempt, RunState } from '../state/run-state.js';
 import { runUuidOf } from '../state/run-store.js';
 import type { RunStore } from '../state/run-store.js';
 import { CONDITIONS, RUN_STATUSES } from '../statuses.js';
@@ -25,7 +25,7 @@ const SCHEMA = `
     id INTEGER PRIMARY KEY, uuid TEXT, attempt INTEGER, key TEXT, short_key TEXT, failure TEXT, labels TEXT
   );
   CREATE UNIQUE INDEX IF NOT EXISTS runs_by_uuid ON runs (uuid, attempt);
-  CREATE INDEX IF NOT EXISTS runs_by_short_key ON runs (short_key);`;
+  CREATE INDEX IF NOT EXISTS runs_by_short_key ON runs (short_key) WHERE short_key IS NOT NULL;`;
 
 /** The values of one label, row by row. */
 export interface LabelColumn {
@@ -52,6 +52,8 @@ export class RunIndex implements View {
   /** Labels such as `commit` differ in every run, so a label becomes a column only once it is asked for. */
   private readonly labels = new LRUCache<string, LabelColumn>({ max: 16 });
   private readonly savedWords = new Map<WordColumn, number>();
+  /** What the file holds of the attempts that are in memory. Most events change none of it. */
+  private readonly written = new WeakMap<Attempt, { id: number; line: string | null; labels: string | null }>();
   private readonly findId: Statement<[string, number], number>;
   private readonly insertText: Statement;
   private readonly readText: Statement<[number], RowText>;
@@ -140,7 +142,8 @@ export class RunIndex implements View {
       const { process, entity, initiator, source, labels } = describe(run, attempt.number);
       const failure = failureOf(run, attempt);
       const flags = attempt.number === run.latestAttempt ? 0 : SUPERSEDED | (mended ? MENDED : 0);
-      const id = this.findId.get(run.uuid, attempt.number) ?? table.size;
+      const before = this.written.get(attempt);
+      const id = before?.id ?? this.findId.get(run.uuid, attempt.number) ?? table.size;
       const row = {
         time: attempt.startedAt ?? attempt.firstAt,
         finishedAt: attempt.finish?.at ?? NaN,
@@ -161,16 +164,12 @@ export class RunIndex implements View {
       };
       table.set(id, row, run.changedAt);
       const line = failure ? failureLine(failure, FAILURE_LINE_LENGTH) : null;
-      this.insertText.run(
-        id,
-        run.uuid,
-        attempt.number,
-        run.key,
-        shortKeyOf(run.key) || null,
-        line,
-        labels ? JSON.stringify(labels) : null,
-      );
-      this.writeLabels(id, labels ?? {});
+      const text = { id, line, labels: labels ? JSON.stringify(labels) : null };
+      if (before?.line !== line || before.labels !== text.labels) {
+        this.insertText.run(id, run.uuid, attempt.number, run.key, shortKeyOf(run.key) || null, line, text.labels);
+        this.writeLabels(id, labels ?? {});
+        this.written.set(attempt, text);
+      }
       supersededAt = Math.min(supersededAt, attempt.arrivedAt);
     }
   }

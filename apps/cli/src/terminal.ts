@@ -1,4 +1,5 @@
 import { styleText } from 'node:util';
+import { isQuoted } from '#evidence/cause';
 
 type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
@@ -68,7 +69,7 @@ export function numbered(passages: { startLine: number; lines: string[] }[], hig
   return passages.flatMap(({ startLine, lines }, index) => [
     ...(index > 0 ? [paint('dim', `${' '.repeat(width)} ⋮`)] : []),
     ...lines.map((line, i) => {
-      const text = highlight && line.includes(highlight) ? paint('red', line) : line;
+      const text = isQuoted(line, highlight) ? paint('red', line) : line;
       return `${paint('dim', `${String(startLine + i).padStart(width)} │`)} ${text}`.trimEnd();
     }),
   ]);

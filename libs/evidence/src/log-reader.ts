@@ -1,124 +1,74 @@
-import { cleanLine, linesOf, shorten } from './clean.js';
-import { TELLING, scoreLine } from './line-score.js';
+import { categoryOf } from './category.js';
+import type { Category } from './category.js';
+import { causesOf, quoteOf } from './cause.js';
+import { shorten } from './clean.js';
+import { Excerpts } from './excerpts.js';
+import { describeLines, verdictsOf } from './features.js';
+import { passagesOf, scoreOf } from './passages.js';
+import type { Passage } from './passages.js';
 
-export const EVIDENCE_BYTES = 4096;
-export const TAIL_LINES = 20;
-const LINE_LENGTH = 400;
-const LINES_BEFORE = 4;
-const LINES_AFTER = 10;
-const MAX_LEADS = 24;
-const KEPT_TAIL_LINES = 60;
-
-export interface Passage {
-  startLine: number;
-  lines: string[];
-}
+const TAIL_LINES = 20;
+const TAIL_LINE_LENGTH = 200;
+const CATEGORY_LINES = 4;
+/** What a line loses for having been in a passing run too. */
+const FAMILIAR_PENALTY = 2.5;
 
 export interface Reading {
-  /** The most telling line, if any line tells. */
+  /** The line that a person would quote, if any names a cause. */
   message: string | null;
+  category: Category;
   evidence: Passage[];
   tail: string[];
   totalLines: number;
 }
 
-/** A line that may show the cause, with the lines around it. */
-interface Lead extends Passage {
-  line: number;
-  score: number;
-  text: string;
+export interface ReadingOptions {
+  /** Masks secrets in whole lines, where the log was not redacted before. Only the lines that may be shown pass it. */
+  redact?(this: void, text: string): string;
+  /** The shapes of a passing run's lines. They bear on the evidence alone. */
+  familiar?: ReadonlySet<string>;
 }
 
-/** Finds the evidence in a redacted log. It takes the log piece by piece, and keeps a bounded amount of it. */
+/** Finds the evidence in a log. It takes the log piece by piece, and keeps a bounded amount of it. */
 export class LogReader {
-  private totalLines = 0;
-  private recent: string[] = [];
-  private leads: Lead[] = [];
-  private collecting: Lead[] = [];
+  constructor(private readonly excerpts: Excerpts = new Excerpts()) {}
 
   /** `text` is whole lines, but for the log's last. */
   push(text: string): this {
-    for (const raw of linesOf(text)) this.pushLine(shorten(cleanLine(raw), LINE_LENGTH));
+    this.excerpts.push(text);
     return this;
   }
 
   copy(): LogReader {
-    return Object.assign(new LogReader(), structuredClone(this));
+    return new LogReader(this.excerpts.copy());
   }
 
-  result(): Reading {
-    const ranked = this.ranked();
-    const best = ranked[0];
+  /** The shapes of the lines that could pass for a cause. */
+  shapes(): Set<string> {
+    const kept = describeLines(this.excerpts, (text) => text).map(({ shape }) => shape);
+    return new Set([...this.excerpts.shapes.keys(), ...kept]);
+  }
+
+  result({ redact = (text): string => text, familiar }: ReadingOptions = {}): Reading {
+    const lines = describeLines(this.excerpts, redact);
+    const scores = lines.map((line) => scoreOf(line));
+    const causes = causesOf(lines, scores);
+    const verdicts = verdictsOf(lines);
+    const message = causes[0] ? quoteOf(causes[0], lines) : null;
+    const tests = lines.filter(({ kind, features }) => kind === 'failedTest' && features.inFailedCommand).slice(0, 2);
+    const signs = [
+      message ?? '',
+      ...[...causes.slice(0, CATEGORY_LINES), ...verdicts, ...tests].map(({ text }) => text),
+    ];
+    const shown = scores.map(
+      (score, i) => score - (lines[i]!.kind !== 'frame' && familiar?.has(lines[i]!.shape) ? FAMILIAR_PENALTY : 0),
+    );
     return {
-      message: best && best.score >= TELLING ? best.text.replace(/^##\[error\]/, '').trim() : null,
-      evidence: this.passages(ranked),
-      tail: this.recent.slice(-TAIL_LINES),
-      totalLines: this.totalLines,
+      message,
+      category: signs.map(categoryOf).find((category) => category !== 'unknown') ?? 'unknown',
+      evidence: passagesOf(lines, shown, [...causes.slice(0, 1), ...verdicts]),
+      tail: lines.slice(-TAIL_LINES).map(({ text }) => shorten(text, TAIL_LINE_LENGTH)),
+      totalLines: this.excerpts.totalLines,
     };
-  }
-
-  private pushLine(text: string): void {
-    const line = ++this.totalLines;
-    if (this.collecting.length > 0) {
-      for (const lead of this.collecting) lead.lines.push(text);
-      if (line - this.collecting[0]!.line >= LINES_AFTER) this.collecting.shift();
-    }
-    const score = scoreLine(text);
-    if (score > 0) this.addLead(line, score, text);
-    if (this.recent.push(text) > 2 * KEPT_TAIL_LINES) this.recent = this.recent.slice(-KEPT_TAIL_LINES);
-  }
-
-  private addLead(line: number, score: number, text: string): void {
-    if (this.leads.some((lead) => lead.text === text)) return;
-    const before = this.recent.slice(-LINES_BEFORE);
-    const lead = { line, score, text, startLine: line - before.length, lines: [...before, text] };
-    this.collecting.push(lead);
-    if (this.leads.push(lead) < 2 * MAX_LEADS) return;
-    // Among equals, both the first (where trouble began) and the last (which ended the step) are worth keeping.
-    const earliest = this.leads.toSorted((a, b) => b.score - a.score || a.line - b.line).slice(0, MAX_LEADS / 4);
-    const latest = this.leads.toSorted((a, b) => b.score - a.score || b.line - a.line).slice(0, MAX_LEADS);
-    this.leads = [...new Set([...earliest, ...latest])];
-  }
-
-  /** A step usually stops soon after its cause, so a lead loses up to 2 points for lying far from the end. */
-  private ranked(): Lead[] {
-    const worth = (lead: Lead): number => lead.score - Math.min(2, Math.floor((this.totalLines - lead.line) / 200));
-    const tells = (lead: Lead): number => Number(lead.score >= TELLING);
-    return this.leads.toSorted((a, b) => tells(b) - tells(a) || worth(b) - worth(a) || a.line - b.line);
-  }
-
-  private passages(ranked: Lead[]): Passage[] {
-    const chosen = new Map<number, string>();
-    let bytesLeft = EVIDENCE_BYTES;
-    const take = ({ startLine, lines }: Passage, from: number, to: number): void => {
-      const step = to < from ? -1 : 1;
-      for (let line = from; line !== to + step; line += step) {
-        const text = lines[line - startLine];
-        if (text === undefined) return;
-        if (chosen.has(line)) continue;
-        const cost = Buffer.byteLength(text) + 1;
-        if (cost > bytesLeft) return;
-        bytesLeft -= cost;
-        chosen.set(line, text);
-      }
-    };
-    const around = (lead: Lead, before: number, after: number): void => {
-      take(lead, lead.line, lead.line + after);
-      take(lead, lead.line, lead.line - before);
-    };
-    const kept = this.recent.slice(-KEPT_TAIL_LINES);
-    const tail = { startLine: this.totalLines - kept.length + 1, lines: kept };
-
-    for (const lead of ranked.slice(0, 3)) around(lead, 0, 0);
-    for (const lead of ranked.slice(0, 3)) around(lead, 1, 2);
-    for (const lead of ranked.slice(0, MAX_LEADS)) around(lead, LINES_BEFORE, LINES_AFTER);
-    if (!ranked.some((lead) => lead.score > TELLING)) take(tail, this.totalLines, tail.startLine);
-
-    const passages: Passage[] = [];
-    for (const [line, text] of [...chosen].toSorted(([a], [b]) => a - b)) {
-      if (chosen.has(line - 1)) passages.at(-1)!.lines.push(text);
-      else passages.push({ startLine: line, lines: [text] });
-    }
-    return passages;
   }
 }

@@ -1,7 +1,7 @@
 import { expect, it } from '@jest/globals';
 import { categoryOf } from './category.js';
 import { fingerprintOf } from './fingerprint.js';
-import { saysNothing } from './line-score.js';
+import { saysNothing } from './line-kinds.js';
 import { LogReader } from './log-reader.js';
 import { Redactor, secretsIn } from './redactor.js';
 

@@ -1,5 +1,4 @@
 import { createReadStream } from 'node:fs';
-import { categoryOf } from '#evidence/category';
 import { fingerprintOf } from '#evidence/fingerprint';
 import { LineBuffer } from '#evidence/line-buffer';
 import { LogReader } from '#evidence/log-reader';
@@ -11,17 +10,16 @@ import { note, numbered, paint, print } from '../terminal.js';
 
 async function readLog(file: string): Promise<Reading> {
   const [redactor, reader, buffer] = [new Redactor(), new LogReader(), new LineBuffer()];
-  for await (const bytes of file === '-' ? process.stdin : createReadStream(file))
-    reader.push(redactor.log(buffer.push(bytes as Buffer)));
-  return reader.push(redactor.log(buffer.end())).result();
+  for await (const bytes of file === '-' ? process.stdin : createReadStream(file)) reader.push(buffer.push(bytes as Buffer));
+  return reader.push(buffer.end()).result({ redact: (text) => redactor.log(text) });
 }
 
 export async function explain(_settings: Settings, { json }: { json?: boolean }, files: string[]): Promise<number> {
   let exitCode = 0;
   for (const file of files.length > 0 ? files : ['-']) {
     try {
-      const { message, evidence, totalLines } = await readLog(file);
-      const identity = { fingerprint: message && fingerprintOf(message), category: categoryOf(message ?? '') };
+      const { message, category, evidence, totalLines } = await readLog(file);
+      const identity = { fingerprint: message && fingerprintOf(message), category };
       if (json) print(JSON.stringify({ file, message, evidence, ...identity, totalLines }));
       else print(paint('bold', `${file}: ${message ?? 'No line names a cause.'}`), ...numbered(evidence, message));
     } catch (error) {

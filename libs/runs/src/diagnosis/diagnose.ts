@@ -1,5 +1,5 @@
 import type { Category } from '#evidence/category';
-import type { Passage } from '#evidence/log-reader';
+import type { Passage } from '#evidence/passages';
 import { Redactor } from '#evidence/redactor';
 import type { Caller } from '#operations/caller';
 import { isoTime } from '#operations/duration';

@@ -1,6 +1,7 @@
+import { isQuoted } from '#evidence/cause';
 import { shorten } from '#evidence/clean';
-import { scoreLine } from '#evidence/line-score';
-import type { Passage } from '#evidence/log-reader';
+import { scoreLine } from '#evidence/line-kinds';
+import type { Passage } from '#evidence/passages';
 import { jsonBytes } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { fits } from '#operations/paging';
@@ -48,7 +49,7 @@ function stepsThatMatter(steps: StepRow[], count: number, failed: string | null 
 
 function aroundCause({ evidence, message }: FailureReason, context: number): Passage[] {
   if (context === Infinity) return evidence;
-  const worth = (line: string): number => (message && line.includes(message) ? Infinity : scoreLine(line));
+  const worth = (line: string): number => (isQuoted(line, message) ? Infinity : scoreLine(line));
   const [best] = evidence
     .flatMap((passage) => passage.lines.map((line, i) => ({ passage, i, worth: worth(line) })))
     .toSorted((a, b) => Number(b.worth > a.worth) - Number(a.worth > b.worth));

@@ -1,6 +1,6 @@
 import { RE2JS } from 're2js';
 import { cleanLine, linesOf, shorten } from '#evidence/clean';
-import type { Passage } from '#evidence/log-reader';
+import type { Passage } from '#evidence/passages';
 import { Redactor } from '#evidence/redactor';
 import { Optional, flag, integer, text } from '#operations/fields';
 import { jsonBytes } from '#operations/json';

@@ -3,7 +3,7 @@ import { categoryOf } from '#evidence/category';
 import type { Category } from '#evidence/category';
 import { linesOf, shorten } from '#evidence/clean';
 import { fingerprintOf } from '#evidence/fingerprint';
-import { TELLING, saysNothing, scoreLine } from '#evidence/line-score';
+import { TELLING, saysNothing, scoreLine } from '#evidence/line-kinds';
 import { LogReader } from '#evidence/log-reader';
 import { logStreamOf } from '../logs/step-log.js';
 import { FAILED_RUN_STATUSES, isStepFailure } from '../statuses.js';

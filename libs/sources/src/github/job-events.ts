@@ -1,5 +1,5 @@
 import { shorten } from '#evidence/clean';
-import { saysNothing } from '#evidence/line-score';
+import { saysNothing } from '#evidence/line-kinds';
 import type { ReportedEvent, StepFields } from '#runs/events';
 import { isStepFailure } from '#runs/statuses';
 import type { EndedStepStatus } from '#runs/statuses';

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { basename } from 'node:path';
 import { shorten, stripAnsi } from '#evidence/clean';
-import { TELLING, scoreLine } from '#evidence/line-score';
+import { TELLING, scoreLine } from '#evidence/line-kinds';
 import { LogReader } from '#evidence/log-reader';
 import type { ReportedEvent } from '#runs/events';
 import { instantOf } from '#runs/report/check-event';

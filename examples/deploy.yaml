@@ -14,9 +14,10 @@ elements:
   - id: canary
     type: task
     action: start-canary
+    skippable: false
     store: [{ path: release, value: '{{ response.body.id }}' }]
     next: [soak]
-  - { id: soak, type: timer, delay: 1s, next: [health] }
+  - { id: soak, type: timer, delay: 1s, skippable: true, next: [health] }
   - { id: health, type: task, action: check-health, skippable: false, next: [healthy] }
   - { id: healthy, type: exclusive, cases: [{ status: Failed, next: roll-back }], next: [promote] }
   - id: promote

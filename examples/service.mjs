@@ -17,13 +17,13 @@ function answer(method, [kind, id, action], body, key) {
   }
   const release = kind === 'releases' && [...releases.values()].find((one) => one.id === id);
   if (release && action === 'health') {
-    const healthy = !release.version.endsWith('-bad');
+    const healthy = !String(release.version).endsWith('-bad');
     return healthy ? [200, { errorRate: 0.001 }] : [503, { error: 'the canary fails 31% of its requests' }];
   }
   if (release && method === 'POST' && action === 'promote') return [200, Object.assign(release, { state: 'live' })];
   if (release && method === 'DELETE') return [200, Object.assign(release, { state: 'rolled back' })];
   if (method === 'POST' && ['databases', 'buckets', 'queues'].includes(kind)) {
-    const thing = { id: `${kind}/${body.name}`, ...body };
+    const thing = { id: `${kind}/${encodeURIComponent(body.name)}`, ...body };
     if (things.has(thing.id)) return [409, { error: `${thing.id} already exists` }];
     things.set(thing.id, thing);
     return [201, thing];

@@ -1,6 +1,7 @@
 import type { NamedParameter, ProcessRow } from '#engine/operations/find-processes';
 import { isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
+import { Refusal } from '#operations/refusal';
 import { pairsOf } from './pairs.js';
 import { parseJsonArgument } from './settings.js';
 
@@ -33,7 +34,9 @@ export function startBody({ param, context, skip }: StartFlags, process: Process
   for (const [name, text] of pairsOf('--param', param)) {
     const own = properties.find((one) => one.name === name);
     const [, task, rest = ''] = (!own && /^([^.]+)\.(.+)$/.exec(name)) || [];
-    const ofTask = steps.find(({ uuid }) => uuid === task)?.properties.find((one) => one.name === rest);
+    const ofTask = (
+      steps.find(({ uuid }) => uuid === task) ?? steps.find(({ uuid }) => uuid.toLowerCase() === task?.toLowerCase())
+    )?.properties.find((one) => one.name === rest);
     body = put(body, task ? ['actions', task, rest] : ['selectedProperties', name], typed(text, own ?? ofTask));
   }
   for (const [path, text] of pairsOf('--context', context)) {
@@ -46,23 +49,39 @@ export function startBody({ param, context, skip }: StartFlags, process: Process
   return body;
 }
 
+function forShell(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
+}
+
+/** The flag that does what merging the patch into the body would. */
+function flagFor(patch: JsonObject): string {
+  const [field, held] = Object.entries(patch)[0]!;
+  if (field === 'skippedElementUuids') return 'Mend --skip.';
+  const depth = field === 'context' ? Infinity : field === 'actions' ? 2 : 1;
+  const names: string[] = [];
+  let value = held;
+  while (isObject(value) && names.length < depth) {
+    names.push(Object.keys(value)[0]!);
+    [value] = Object.values(value);
+  }
+  const [flag, name] = [field === 'context' ? '--context' : '--param', names.join('.')];
+  if (value === null) return `Remove ${flag} ${name}.`;
+  return `Add: ${flag} ${forShell(`${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`)}`;
+}
+
 /** A hint for a tool's caller, reworded for the command line. */
 export function asFlags(hint: string): string {
   return hint
     .replace(/, or call set_secret with .*/, '.')
     .replace(/Call wait_process_run with \{"run_uuid":"(\w+).*/, 'Wait for it, or stop it: runlens control $1 stop')
-    .replace(/Merge into body: (.*)$/s, (_, patch: string) => {
-      const path: string[] = [];
-      let value: unknown = JSON.parse(patch);
-      while (isObject(value) && Object.keys(value).length === 1) {
-        path.push(Object.keys(value)[0]!);
-        [value] = Object.values(value);
-      }
-      const [field, ...names] = path;
-      if (field === 'skippedElementUuids') return 'Mend --skip.';
-      const flag = `${field === 'context' ? '--context' : '--param'} ${names.join('.')}`;
-      return value === null
-        ? `Remove ${flag}.`
-        : `Add: ${flag}=${typeof value === 'string' ? value : JSON.stringify(value)}`;
-    });
+    .replace('a new idempotencyKey', 'a new --idempotency-key')
+    .replace(
+      /^(.*)Merge into body: (\{".*)$/s,
+      (_, words: string, patch: string) => words + flagFor(JSON.parse(patch) as JsonObject),
+    );
+}
+
+/** Throws the error again, with a refusal's hint reworded. */
+export function rethrowAsFlags(error: unknown): never {
+  throw error instanceof Refusal ? new Refusal(error.status, error.code, error.message, asFlags(error.hint)) : error;
 }

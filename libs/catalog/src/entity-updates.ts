@@ -1,3 +1,4 @@
+import { canonicalJson } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import type { Catalog, Definitions } from './catalog.js';
 import type { Entity } from './definitions.js';
@@ -20,7 +21,9 @@ export function updateEntity(
     const { resource, slug } = old;
     linkDefinition({ kind: 'Entity', resource, slug, status, properties: values }, draft);
     const properties = { ...old.properties, ...values };
-    draft.define<'Entity'>(Object.assign({}, old, { status: status ?? old.status, properties, setByRuns }));
+    const updated = Object.assign({}, old, { status: status ?? old.status, properties, setByRuns });
+    // Any change of the catalog makes every caller's rights be worked out again.
+    if (canonicalJson(updated) !== canonicalJson(old)) draft.define<'Entity'>(updated);
   });
 }
 

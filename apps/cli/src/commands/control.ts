@@ -4,6 +4,7 @@ import type { Call } from '../connect.js';
 import { follow } from '../follow.js';
 import { parseJsonArgument } from '../settings.js';
 import type { Settings } from '../settings.js';
+import { rethrowAsFlags } from '../start-flags.js';
 import { print, printJson } from '../terminal.js';
 
 interface Options {
@@ -22,7 +23,8 @@ async function act(
   options: Options,
 ): Promise<number | void> {
   const { step: element, comment, json } = options;
-  const send = (call: Call): Promise<Standing> => call(tool, { run_uuid: run, body: { ...body, element, comment } });
+  const send = (call: Call): Promise<Standing> =>
+    call<Standing>(tool, { run_uuid: run, body: { ...body, element, comment } }).catch(rethrowAsFlags);
   if (options.follow) return follow(settings, json, send);
   const standing = await withCalls(settings, send);
   return json ? printJson(standing) : print(standing.summary ?? '');

@@ -1,12 +1,11 @@
 import { slugOf } from '#catalog/slug';
 import type { OperationsAnswer, ProcessRow } from '#engine/operations/find-processes';
 import type { ReadinessAnswer } from '#engine/operations/run-process';
-import { Refusal } from '#operations/refusal';
-import { allPages, withCalls } from '../connect.js';
+import { ROOMY, allPages, withCalls } from '../connect.js';
 import type { Call } from '../connect.js';
 import { follow } from '../follow.js';
 import type { Settings } from '../settings.js';
-import { asFlags, startBody } from '../start-flags.js';
+import { asFlags, rethrowAsFlags, startBody } from '../start-flags.js';
 import type { StartFlags } from '../start-flags.js';
 import { note, paint, print, printJson } from '../terminal.js';
 
@@ -44,7 +43,7 @@ export async function check(settings: Settings, options: Options, process: strin
   const answer = await withCalls(settings, async (call) =>
     call<ReadinessAnswer>(
       'check_process_readiness',
-      await startArguments(call, options, process, entity, { all: true }),
+      await startArguments(call, options, process, entity, { all: true, ...ROOMY }),
     ),
   );
   if (options.json) printJson(answer);
@@ -70,11 +69,7 @@ export async function run(
     call<{ instanceUUID: string }>(
       'run_process',
       await startArguments(call, options, process, entity, { idempotencyKey: options.idempotencyKey }),
-    ).catch((error: unknown) => {
-      throw error instanceof Refusal
-        ? new Refusal(error.status, error.code, error.message, asFlags(error.hint))
-        : error;
-    });
+    ).catch(rethrowAsFlags);
   if (options.follow)
     return follow(settings, options.json, async (call) => ({ uuid: (await start(call)).instanceUUID, attempt: 1 }));
   const answer = await withCalls(settings, start);

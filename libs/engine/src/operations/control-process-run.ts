@@ -10,13 +10,17 @@ import type { Control } from '#runs/control/transitions';
 import { RUN_REFERENCE, attemptOf } from '#runs/diagnosis/run-input';
 import { standingOf } from '#runs/diagnosis/standing';
 import type { Standing } from '#runs/diagnosis/standing';
+import { waitForEnd } from '#runs/diagnosis/wait-process-run';
 import { describe } from '#runs/state/run-state';
 import { findRun } from '#runs/visibility';
 import { SETTLEMENTS } from '../decide/decide.js';
 import type { EngineServices } from '../engine-services.js';
 import { checkControl } from './start-subject.js';
+import { unquoted } from './unquoted.js';
 
 const ELEMENT = 'The step, where several wait.';
+/** Longer than a command is given to end after SIGTERM. */
+const STOP_WAIT_SECONDS = 5;
 
 interface Controlled {
   uuid: string;
@@ -44,8 +48,9 @@ async function controlling(
   }
   const entity = catalog.of('Entity').withUuid(entityUuid)!;
   checkControl(entity, caller, 'Controlling a run');
-  await work({ uuid: run.uuid, entity, process: catalog.of('Process').resolve(process) });
-  await follower.catchUp();
+  await work({ uuid: run.uuid, entity, process: catalog.of('Process').resolve(process) }).finally(() =>
+    follower.catchUp(),
+  );
   return standingOf(await runs.latest(run.uuid), DEFAULT_MAX_BYTES, caller, services);
 }
 
@@ -54,12 +59,12 @@ class ControlBody {
   @Optional(text(2000)) comment?: string;
   @Optional(text(), `To settle. ${ELEMENT}`) element?: string;
   @Optional(oneOf(SETTLEMENTS), 'To settle. notApplied sends the effect again.') outcome?: (typeof SETTLEMENTS)[number];
-  @Optional(jsonObject, 'With applied: what store rules read as response.') response?: JsonObject;
+  @Optional(unquoted(jsonObject), 'With applied: what store rules read as response.') response?: JsonObject;
 }
 
 class ControlInput {
   @Required(text(), RUN_REFERENCE) run_uuid!: string;
-  @Required(nested(ControlBody)) body!: ControlBody;
+  @Required(unquoted(nested(ControlBody))) body!: ControlBody;
 }
 
 export const controlProcessRun: Operation<ControlInput, EngineServices> = {
@@ -78,16 +83,20 @@ export const controlProcessRun: Operation<ControlInput, EngineServices> = {
     if (action !== 'settle' && (element ?? outcome ?? response)) {
       throw invalid(`${action} takes no element, outcome or response.`, 'Leave them out: it applies to the whole run.');
     }
-    const { engine, starter } = services;
+    if (response && outcome !== 'applied')
+      throw invalid(`${outcome} takes no response.`, 'Leave it out, or settle it as applied.');
+    const { engine, starter, dispatcher } = services;
     const by = caller.user;
-    return controlling(reference, caller, services, ({ uuid, ...subject }) => {
+    return controlling(reference, caller, services, async ({ uuid, ...subject }) => {
       if (action === 'retry' || action === 'restart') return starter.again(action, uuid, subject, caller, comment);
-      return engine.submit(
+      const { state } = await engine.submit(
         uuid,
         action === 'settle'
           ? { type: action, by, comment, element, outcome: outcome!, response }
           : { type: action, by, comment },
       );
+      // A stopped run ends once its effects are cut off, and the answer should tell of that end.
+      if (state.ending && !state.status && dispatcher.active) await waitForEnd(uuid, STOP_WAIT_SECONDS, services);
     });
   },
 };
@@ -113,7 +122,9 @@ export const decideApproval: Operation<DecideInput, EngineServices> = {
   route: { method: 'POST', path: '/process-runs/:run_uuid/decision' },
   input: DecideInput,
   handle: ({ run_uuid: reference, body: { decision: answer, element, comment } }, caller, services) =>
-    controlling(reference, caller, services, ({ uuid }) =>
-      services.engine.submit(uuid, { type: 'answer', by: caller, answer, element, comment }),
-    ),
+    controlling(reference, caller, services, async ({ uuid }) => {
+      // A refused answer stores nothing, so with no worker an approval that has lapsed would be asked for ever.
+      await services.engine.submit(uuid, { type: 'tick' });
+      await services.engine.submit(uuid, { type: 'answer', by: caller, answer, element, comment });
+    }),
 };

@@ -1,12 +1,14 @@
 import { keyOf } from '#catalog/definitions';
 import type { Defined } from '#catalog/definitions';
 import type { Parameter } from '#catalog/process-definitions';
+import type { Caller } from '#operations/caller';
 import { Optional, Required, flag, text } from '#operations/fields';
 import { jsonBytes } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import type { Operation } from '#operations/operation';
 import { OffsetPaged, pageOfAll } from '#operations/paging';
 import type { Page } from '#operations/paging';
+import { callable } from '#runs/diagnosis/next-calls';
 import { compareText } from '#runs/state/run-state';
 import type { EngineServices } from '../engine-services.js';
 import { planFor } from '../plan/current-plan.js';
@@ -54,11 +56,11 @@ function identityOf({ uuid, slug, name = slug, description }: Defined): Identity
   return { uuid, slug, name, description: description ?? null };
 }
 
-function executable({ catalog }: EngineServices, runsOn: (resource: string) => boolean): Defined<'Process'>[] {
+function boundTo({ catalog }: EngineServices, runsOn: (resource: string) => boolean): Defined<'Process'>[] {
   return catalog
     .of('Process')
     .all()
-    .filter(({ elements, resources = [] }) => elements && resources.some(runsOn))
+    .filter(({ resources = [] }) => resources.some(runsOn))
     .toSorted((a, b) => compareText(a.slug, b.slug));
 }
 
@@ -90,7 +92,7 @@ export const curatedGetProcesses: Operation<ProcessesInput, EngineServices> = {
     const only = input.resource && references.resource(input.resource);
     const sees = (resource: string): boolean => references.seesResource(resource);
     return pageOfAll(
-      executable(services, only ? (resource) => resource === only : sees),
+      boundTo(services, only ? (resource) => resource === only : sees).filter(({ elements }) => elements),
       input,
       (process): ProcessRow => {
         const plan = planFor(process, services.catalog);
@@ -111,6 +113,18 @@ export const curatedGetProcesses: Operation<ProcessesInput, EngineServices> = {
   },
 };
 
+/** Why the caller may not start it, if they may not. */
+function reasonAgainst(
+  item: Defined<'Process'> | Defined<'Action'>,
+  entity: Defined<'Entity'>,
+  { rights, collections }: Caller,
+): string | undefined {
+  if (item.kind === 'Action') return 'It runs as a task of a process.';
+  if (!item.elements) return 'Another system runs it.';
+  if (!rights.can('control:processes', entity)) return 'It needs the permission control:processes.';
+  return collections.includes('operate') ? undefined : 'This token or connection lacks the collection operate.';
+}
+
 class OperationsInput extends OffsetPaged {
   @Required(text()) entity_uuid!: string;
 }
@@ -122,28 +136,26 @@ export const findOperations: Operation<OperationsInput, EngineServices> = {
   collection: 'explore',
   route: { method: 'GET', path: '/entities/:entity_uuid/operations' },
   input: OperationsInput,
-  handle(input, { rights }, services): OperationsAnswer {
+  handle(input, caller, services): OperationsAnswer {
+    const { rights } = caller;
     const { catalog, activeRuns } = services;
     const entity = catalog.of('Entity').resolve(input.entity_uuid, (item) => rights.can('read', item));
-    const canStart = rights.can('control:processes', entity);
-    const processes = executable(services, (resource) => resource === entity.resource);
+    const processes = boundTo(services, (resource) => resource === entity.resource);
     const tasks = new Set(processes.flatMap(({ elements = [] }) => elements.flatMap(({ action }) => action ?? [])));
     const actions = [...tasks].toSorted().map((slug) => catalog.of('Action').resolve(slug));
     const named = { uuid: entity.uuid, resource: entity.resource, slug: entity.slug };
     input.maxBytes -= jsonBytes({ entity: named });
     const page = pageOfAll([...processes, ...actions], input, (item) => {
-      if (item.kind === 'Action')
-        return { kind: 'action', ...identityOf(item), canStart: false, reason: 'It runs as a task of a process.' };
+      const reason = reasonAgainst(item, entity, caller);
+      const row = { kind: item.kind.toLowerCase(), ...identityOf(item), canStart: !reason, reason };
+      if (item.kind === 'Action' || !item.elements) return row;
       const check = { resource_uuid: entity.resource, entity_uuid: keyOf(entity), process_uuid: item.slug, body: {} };
+      const next = [{ tool: 'check_process_readiness', arguments: check, why: 'See what a start needs.' }];
       return {
-        kind: 'process',
-        ...identityOf(item),
-        canStart,
+        ...row,
         properties: parametersOf(item.parameters),
         activeRun: activeRuns.of(item.slug).get(entity.uuid)?.uuid,
-        ...(canStart
-          ? { next: { tool: 'check_process_readiness', arguments: check } }
-          : { reason: 'It needs the permission control:processes.' }),
+        next: rights.can('control:processes', entity) ? callable(next, caller) : [],
       };
     });
     return { entity: named, ...page };

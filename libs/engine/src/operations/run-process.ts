@@ -1,33 +1,52 @@
 import type { Caller } from '#operations/caller';
 import { Optional, Required, flag, jsonObject, listOf, mapOf, nested, text } from '#operations/fields';
-import type { Shape } from '#operations/fields';
 import { isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import type { Operation } from '#operations/operation';
 import { Budgeted, fitRows } from '#operations/paging';
+import { callable } from '#runs/diagnosis/next-calls';
+import type { NextCall } from '#runs/diagnosis/next-calls';
 import type { EngineServices } from '../engine-services.js';
+import { mergeHint } from '../start/start-request.js';
 import type { Spelling, StartRequest } from '../start/start-request.js';
 import type { Verdict } from '../start/starter.js';
 import { NO_WORKER, subjectOf } from './start-subject.js';
+import { unquoted } from './unquoted.js';
 
 const PATH = '/resources/:resource_uuid/entities/:entity_uuid/processes/:process_uuid';
 
-const byTask: Shape = {
-  ...mapOf(jsonObject),
+const MAX_NAMES = 1000;
+const MAX_NAME_LENGTH = 500;
+
+/** Bounded, because each unknown name becomes a blocker that spells it out. */
+const namedValues = unquoted({
+  ...jsonObject,
+  expected: `${jsonObject.expected}, with at most ${MAX_NAMES} names of up to ${MAX_NAME_LENGTH} characters`,
+  accepts(value) {
+    const names = isObject(value) ? Object.keys(value) : [];
+    return (
+      names.length <= MAX_NAMES && names.every(({ length }) => length <= MAX_NAME_LENGTH) && jsonObject.accepts(value)
+    );
+  },
+});
+const byTask = unquoted({
+  ...mapOf(namedValues),
+  expected: namedValues.expected,
+  accepts: namedValues.accepts,
   normalise: (value) =>
     isObject(value) ? Object.fromEntries(Object.entries(value).filter(([, own]) => own !== null)) : value,
-};
+});
 const PARAMETERS = 'Parameter values by name.';
 const ACTIONS = "Values of actions' parameters, by task id.";
 const CONTEXT = 'What templates read as context.';
 const KEY = 'Sent again, it gives the same run.';
 
 class StartBody extends Budgeted {
-  @Optional(jsonObject, PARAMETERS) selectedProperties?: JsonObject;
+  @Optional(namedValues, PARAMETERS) selectedProperties?: JsonObject;
   @Optional(byTask, ACTIONS) actions?: Record<string, JsonObject>;
-  @Optional(jsonObject, CONTEXT) context?: JsonObject;
+  @Optional(unquoted(jsonObject), CONTEXT) context?: JsonObject;
   @Optional(listOf(text(), 1000), 'Element ids.') skippedElementUuids?: string[];
-  @Optional(jsonObject) agentProviderRefs?: JsonObject;
+  @Optional(namedValues) agentProviderRefs?: JsonObject;
   @Optional(text(), KEY) idempotencyKey?: string;
   @Optional(text(), 'From the readiness check. Refuses the start if what that saw has changed.') basis?: string;
 }
@@ -43,11 +62,11 @@ class Subject {
 }
 
 class StartInput extends Subject {
-  @Optional(nested(StartBody), '', {}) body!: StartBody;
+  @Optional(unquoted(nested(StartBody)), '', {}) body!: StartBody;
 }
 
 class ReadinessInput extends Subject {
-  @Optional(nested(ReadinessBody), '', {}) body!: ReadinessBody;
+  @Optional(unquoted(nested(ReadinessBody)), '', {}) body!: ReadinessBody;
 }
 
 const API_SPELLING: Spelling = {
@@ -85,7 +104,18 @@ function requestOf(
   };
 }
 
-export type ReadinessAnswer = Verdict & { ready: boolean; omittedBlockers?: number };
+function nextAfter(uuid: string, caller: Caller): NextCall[] {
+  const why = 'Wait until it ends or needs a person.';
+  return callable([{ tool: 'wait_process_run', arguments: { run_uuid: uuid }, why }], caller);
+}
+
+/** The values may hold secrets, so the start is described and not spelled out as a call. */
+function howToStart({ all }: ReadinessBody, basis: string): string {
+  const pin = mergeHint(API_SPELLING, ['basis'], basis);
+  return `Call run_process with the same arguments${all ? ', without body.all' : ''}. To start on just what was checked: ${pin}`;
+}
+
+export type ReadinessAnswer = Verdict & { ready: boolean; omittedBlockers?: number; hints?: string[] };
 
 export const checkProcessReadiness: Operation<ReadinessInput, EngineServices> = {
   name: 'check_process_readiness',
@@ -104,6 +134,8 @@ export const checkProcessReadiness: Operation<ReadinessInput, EngineServices> = 
       blockers: wanted.slice(0, shown),
       ...(shown < wanted.length && { omittedBlockers: wanted.length - shown }),
       ...rest,
+      ...(shown < wanted.length && { hints: ['Raise maxBytes for the other blockers.'] }),
+      ...(blockers.length === 0 && rest.basis && { hints: [howToStart(input.body, rest.basis)] }),
     }));
   },
 };
@@ -120,18 +152,22 @@ export const runProcess: Operation<StartInput, EngineServices> = {
   input: StartInput,
   async handle(input, caller, services) {
     const instanceUUID = await services.starter.start(requestOf(input, caller, services));
-    return { instanceUUID, ...(!services.dispatcher.active && { hints: [NO_WORKER] }) };
+    return {
+      instanceUUID,
+      next: nextAfter(instanceUUID, caller),
+      ...(!services.dispatcher.active && { hints: [NO_WORKER] }),
+    };
   },
 };
 
 class CuratedInput {
   @Required(text()) process!: string;
   @Required(text()) entity!: string;
-  @Optional(jsonObject, PARAMETERS) properties?: JsonObject;
-  @Optional(jsonObject, CONTEXT) context?: JsonObject;
+  @Optional(namedValues, PARAMETERS) properties?: JsonObject;
+  @Optional(unquoted(jsonObject), CONTEXT) context?: JsonObject;
   @Optional(byTask, ACTIONS) actions?: Record<string, JsonObject>;
   @Optional(listOf(text(), 1000), 'Element ids.') skipped_element_uuids?: string[];
-  @Optional(jsonObject) agent_provider_refs?: JsonObject;
+  @Optional(namedValues) agent_provider_refs?: JsonObject;
   @Optional(text(), KEY) idempotency_key?: string;
 }
 
@@ -171,6 +207,10 @@ export const curatedRunProcess: Operation<CuratedInput, EngineServices> = {
       idempotencyKey: input.idempotency_key,
     });
     const outlook = services.dispatcher.active ? 'wait_process_run follows it.' : NO_WORKER;
-    return { message: `Started ${subject.process.slug} on ${subject.entity.slug}. ${outlook}`, instanceUUID };
+    return {
+      message: `Started ${subject.process.slug} on ${subject.entity.slug}. ${outlook}`,
+      instanceUUID,
+      next: nextAfter(instanceUUID, caller),
+    };
   },
 };

@@ -6,8 +6,9 @@ import type { Operation } from '#operations/operation';
 import { OffsetPaged, pageOfAll } from '#operations/paging';
 import { Refusal, forbidden, invalid, notFound } from '#operations/refusal';
 import type { EngineServices } from '../engine-services.js';
+import { MIN_SECRET_LENGTH } from '../store/secrets.js';
+import { unquoted } from './unquoted.js';
 
-const MIN_LENGTH = 4;
 const MAX_LENGTH = 65_536;
 const SHARED = 'For every run, not only your own. Needs an admin.';
 
@@ -19,14 +20,13 @@ function ownerFor(shared: boolean, { user, rights, collections }: Caller): strin
 }
 
 class SetBody {
-  // The length is checked apart, because a refusal of the shape would quote the value.
-  @Required(text(Infinity)) value!: string;
+  @Required(unquoted(text(MAX_LENGTH))) value!: string;
   @Optional(flag, SHARED, false) shared!: boolean;
 }
 
 class SetInput {
   @Required(slug) name!: string;
-  @Required(nested(SetBody)) body!: SetBody;
+  @Required(unquoted(nested(SetBody))) body!: SetBody;
 }
 
 export const setSecret: Operation<SetInput, EngineServices> = {
@@ -40,9 +40,9 @@ export const setSecret: Operation<SetInput, EngineServices> = {
   route: { method: 'POST', path: '/secrets/:name' },
   input: SetInput,
   async handle({ name, body: { value, shared } }, caller, { secrets }) {
-    if (value.trim().length < MIN_LENGTH || value.length > MAX_LENGTH) {
+    if (value.trim().length < MIN_SECRET_LENGTH) {
       throw invalid(
-        `A secret has ${MIN_LENGTH} to ${MAX_LENGTH} characters.`,
+        `A secret has ${MIN_SECRET_LENGTH} characters or more.`,
         'A shorter one could not be masked in output.',
       );
     }

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { Process } from '#catalog/process-definitions';
+import type { Definitions } from '#catalog/catalog';
 import type { EventLog } from '#event-log/event-log';
 import type { Follower } from '#event-log/follower';
 import { WriteQueue, allOf } from '#event-log/write-queue';
@@ -13,10 +13,11 @@ interface Claimed {
   revision: number;
 }
 
-function streamsFor({ slug, concurrency }: Process, entity: string): string[] {
-  const process = `claim-${hash('sha256', slug).slice(0, 24)}`;
-  return concurrency === undefined ? [`${process}-${entity}`] : [process, `${process}-${entity}`];
-}
+/** Runs `check` on views that hold every earlier start, and claims the place unless it throws. */
+export type Claim = <Checked>(held: Held, check: () => Checked) => Promise<Checked>;
+
+/** The process got a limit while a start waited, and that start is not in order with those on other entities. */
+class LimitAdded extends Error {}
 
 /**
  * Puts starts that could exclude each other in one order. A starter first sees to it that the claim before its own has
@@ -28,29 +29,38 @@ export class Claims {
   constructor(
     private readonly log: EventLog,
     private readonly follower: Follower,
+    private readonly catalog: Definitions,
   ) {}
 
-  /** Keeps this node's own starters from abandoning each other. */
-  inTurn<Result>(process: Process, entity: string, work: () => Promise<Result>): Promise<Result> {
-    return streamsFor(process, entity).reduceRight((inner, stream) => () => this.queue.run(stream, inner), work)();
+  /** Keeps this node's own starters from abandoning each other. `work` may be called more than once. */
+  async inTurn(process: string, entity: string, work: (claim: Claim) => Promise<void>): Promise<void> {
+    const streams = this.streamsFor(process, entity);
+    const claim: Claim = async ({ uuid, revision }, check) => {
+      const revisions = await allOf(streams.map((stream) => this.settle(stream)));
+      await this.follower.catchUp();
+      if (this.streamsFor(process, entity).length > streams.length) throw new LimitAdded();
+      const checked = check();
+      const data: Claimed = { run: uuid, revision };
+      await allOf(
+        streams.map((stream, i) => this.log.append(stream, revisions[i]!, [{ type: 'Claimed', version: 1, data }])),
+      );
+      return checked;
+    };
+    try {
+      await streams.reduceRight(
+        (inner, stream) => () => this.queue.run(stream, inner),
+        () => work(claim),
+      )();
+    } catch (error) {
+      if (!(error instanceof LimitAdded)) throw error;
+      await this.inTurn(process, entity, work);
+    }
   }
 
-  /** Runs `check` on views that hold every earlier start, and claims the place unless it throws. */
-  async take<Checked>(
-    process: Process,
-    entity: string,
-    { uuid, revision }: Held,
-    check: () => Checked,
-  ): Promise<Checked> {
-    const streams = streamsFor(process, entity);
-    const revisions = await allOf(streams.map((stream) => this.settle(stream)));
-    await this.follower.catchUp();
-    const checked = check();
-    const data: Claimed = { run: uuid, revision };
-    await allOf(
-      streams.map((stream, i) => this.log.append(stream, revisions[i]!, [{ type: 'Claimed', version: 1, data }])),
-    );
-    return checked;
+  private streamsFor(process: string, entity: string): string[] {
+    const limit = `claim-${hash('sha256', process).slice(0, 24)}`;
+    const limited = this.catalog.of('Process').resolve(process).concurrency !== undefined;
+    return limited ? [limit, `${limit}-${entity}`] : [`${limit}-${entity}`];
   }
 
   private async settle(stream: string): Promise<number> {

@@ -7,14 +7,16 @@ import { canonicalJson } from '#operations/json';
 import { InputFault } from '#operations/parse-input';
 import { quote } from '#operations/refusal';
 import type { StartFacts } from '#runs/engine-events';
+import { survives } from '../decide/failures.js';
 import { currentPlan } from '../plan/current-plan.js';
 import { reach, withBody } from '../plan/graph.js';
-import { actionOf, approvalOf, statusAllowed, tasksOf } from '../plan/plan.js';
+import { actionOf, approvalOf, statusAllowed } from '../plan/plan.js';
 import type { Plan } from '../plan/plan.js';
 import type { ActiveRuns } from '../store/active-runs.js';
 import type { Secrets } from '../store/secrets.js';
 import { BLOCKER_CODES, mergeHint } from './start-request.js';
 import type { Blocker, StartRequest } from './start-request.js';
+import { tasksLeft } from './tasks-left.js';
 import { ValueCheck } from './value-blockers.js';
 
 export interface Views {
@@ -57,7 +59,7 @@ export function bindingBlockers(process: Defined<'Process'>, entity: Entity): Bl
 }
 
 export function credentialBlockers(plan: Plan, skipped: string[], { user }: Caller, secrets: Secrets): Blocker[] {
-  const missing = tasksOf(plan, skipped)
+  const missing = tasksLeft(plan, skipped)
     .flatMap(({ action }) => action.credentials ?? [])
     .filter((credential) => secrets.valueOf(credential, user) === undefined);
   return [...new Map(missing.map((credential) => [credential.secret, credential])).values()].map(
@@ -72,12 +74,13 @@ export function credentialBlockers(plan: Plan, skipped: string[], { user }: Call
 
 /** The process's own condition, and those of the tasks that are sure to meet the entity with its present status. */
 export function statusBlockers(plan: Plan, skipped: string[], entity: Entity): Blocker[] {
-  const certain = tasksOf(plan, skipped).filter(
+  const certain = tasksLeft(plan, skipped).filter(
     ({ node, action }) =>
       action.entityStatus &&
       !node.loop &&
-      !node.element.tolerateFailure &&
+      !survives(node, 'Failed') &&
       ![...reach([node], 'before')]
+        .filter(({ id }) => !skipped.includes(id))
         .flatMap(withBody)
         .some((earlier) => earlier.element.cases ?? actionOf(plan, earlier)?.updateEntity?.status),
   );
@@ -155,6 +158,6 @@ export function readinessOf(request: StartRequest, views: Views): Readiness {
     blockers: blockers.toSorted((a, b) => BLOCKER_CODES.indexOf(a.code) - BLOCKER_CODES.indexOf(b.code)),
     plan,
     values,
-    approvalRequired: tasksOf(plan, values.skipped).some(({ node }) => approvalOf(plan, node)),
+    approvalRequired: tasksLeft(plan, values.skipped).some(({ node }) => approvalOf(plan, node)),
   };
 }

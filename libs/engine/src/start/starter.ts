@@ -68,7 +68,7 @@ export class Starter {
     private readonly engine: Engine,
     private readonly services: Foundation & Views,
   ) {
-    this.claims = new Claims(services.log, services.follower);
+    this.claims = new Claims(services.log, services.follower, services.catalog);
   }
 
   async check(request: StartRequest): Promise<Verdict> {
@@ -89,13 +89,13 @@ export class Starter {
     const { engine, claims, services } = this;
     const { process, entity, caller, idempotencyKey } = request;
     const uuid = this.keyedUuid(request) ?? randomUUID();
-    await claims.inTurn(process, entity.uuid, () =>
+    await claims.inTurn(process.slug, entity.uuid, (claim) =>
       engine.inTurn(uuid, async (held) => {
         if (held.state) {
           refuseFirst(this.keyBlockers(request, held.state));
           return;
         }
-        const { plan, values, entityValues } = await claims.take(process, entity.uuid, held, () => {
+        const { plan, values, entityValues } = await claim(held, () => {
           const current = this.current(request);
           const readiness = readinessOf(current, services);
           refuseFirst(readiness.blockers);
@@ -123,12 +123,12 @@ export class Starter {
     comment?: string,
   ): Promise<void> {
     const { engine, claims, services } = this;
-    await claims.inTurn(subject.process, subject.entity.uuid, () =>
+    await claims.inTurn(subject.process.slug, subject.entity.uuid, (claim) =>
       engine.inTurn(uuid, async (held) => {
         const state = held.state!;
         const { plan, parameters, context, actions, skipped } = state;
         checkTransition(control, controlStateOf(state));
-        const entityValues = await claims.take(subject.process, subject.entity.uuid, held, () => {
+        const entityValues = await claim(held, () => {
           const { process, entity } = this.current(subject);
           refuseFirst([
             ...bindingBlockers(process, entity),
@@ -176,7 +176,8 @@ export class Starter {
   private keyBlockers(request: StartRequest, earlier: Execution): Blocker[] {
     if (earlier.request === this.digestOf(request)) return [];
     const field = request.spelling.idempotencyKey;
-    const message = `That ${field} has already started run ${earlier.uuid}, with other values.`;
+    const seen = request.caller.rights.can('read', this.services.catalog.of('Entity').withUuid(earlier.entity.uuid));
+    const message = `That ${field} has already started ${seen ? `run ${earlier.uuid}` : 'a run'}, with other values.`;
     return [
       {
         code: 'IDEMPOTENCY_CONFLICT',

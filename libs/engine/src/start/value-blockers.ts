@@ -1,34 +1,18 @@
 import type { Definitions } from '#catalog/catalog';
-import { expectedOf, misfit } from '#catalog/definition-parts';
-import type { ValueType } from '#catalog/definition-parts';
-import { keyOf } from '#catalog/definitions';
-import type { Defined } from '#catalog/definitions';
 import type { Parameter } from '#catalog/process-definitions';
 import { canonicalJson, jsonBytes } from '#operations/json';
 import type { JsonObject } from '#operations/json';
-import { Refusal, quote } from '#operations/refusal';
+import { quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
 import { actionOf, isSkippable, tasksOf } from '../plan/plan.js';
 import type { Plan } from '../plan/plan.js';
 import { contextPaths, usesIn } from '../plan/template-uses.js';
+import { howToGive, readValue } from './parameter-value.js';
 import { mergeHint } from './start-request.js';
 import type { Blocker, StartRequest, StartValues } from './start-request.js';
+import { tasksLeft } from './tasks-left.js';
 
 const MAX_VALUE_BYTES = 1024 * 1024;
-
-/** Stand-ins that show the type. The caller is meant to put a real value in their place. */
-const EXAMPLES: Record<ValueType, unknown> = {
-  string: 'TEXT',
-  number: 1,
-  boolean: false,
-  enum: undefined,
-  date: '2030-01-31',
-  url: 'https://example.com/',
-  list: [],
-  json: {},
-  entity: undefined,
-  secret: 'SECRET',
-};
 
 /** The parameters of the process, or of one task's action. */
 interface Form {
@@ -39,6 +23,8 @@ interface Form {
   task?: string;
   /** The names that the process itself gives to the action. */
   fixed?: JsonObject;
+  /** A skipped task needs no values, but a wrong one is still a mistake. */
+  skipped?: boolean;
 }
 
 /** Checks what a start was given, and leaves it in its one spelling in `values`. */
@@ -60,12 +46,13 @@ export class ValueCheck {
     });
     this.values = { parameters, actions: this.actions(skipped), context: values.context, skipped };
     this.context(skipped);
-    for (const task of Object.keys(values.providers)) {
+    for (const [task, provider] of Object.entries(values.providers)) {
+      if (provider === null) continue;
       this.add(
         'PARAMETER_INVALID',
         task,
         `${quote(task)} is not an agent task.`,
-        `Remove it from ${spelling.providers}.`,
+        mergeHint(spelling, [spelling.providers, task], null),
       );
     }
     if (jsonBytes(values) > MAX_VALUE_BYTES) {
@@ -128,7 +115,8 @@ export class ValueCheck {
         `${tasks} ${mergeHint(spelling, [spelling.actions, name], null)}`,
       );
     }
-    const checked = tasksOf(plan, skipped).flatMap(({ node: { id, element }, action }) => {
+    const left = new Set(tasksLeft(plan, skipped).map(({ node }) => node.id));
+    const checked = tasksOf(plan).flatMap(({ node: { id, element }, action }) => {
       if (!action.parameters && !given.has(id)) return [];
       const values = this.form({
         declared: action.parameters ?? {},
@@ -136,14 +124,16 @@ export class ValueCheck {
         path: [spelling.actions, id],
         task: id,
         fixed: element.with,
+        skipped: !left.has(id),
       });
-      return Object.keys(values).length > 0 ? [[id, values] as const] : [];
+      return left.has(id) && Object.keys(values).length > 0 ? [[id, values] as const] : [];
     });
     return Object.fromEntries(checked);
   }
 
-  private form({ declared, given, path, task, fixed = {} }: Form): JsonObject {
-    const { spelling, fillDefaults } = this.request;
+  private form({ declared, given, path, task, fixed = {}, skipped }: Form): JsonObject {
+    const { spelling, fillDefaults, caller } = this.request;
+    const viewpoint = { catalog: this.catalog, rights: caller.rights };
     const values: [string, unknown][] = [];
     const fieldOf = (name: string): string => (task ? `${task}.${name}` : name);
     const open = Object.keys(declared).filter((name) => !Object.hasOwn(fixed, name));
@@ -163,65 +153,24 @@ export class ValueCheck {
       const parameter = declared[name]!;
       const { required, readOnly, default: fallback } = parameter;
       const own = Object.hasOwn(given, name) && given[name] !== '' ? given[name] : null;
-      const value = own ?? (readOnly || fillDefaults ? fallback : undefined);
-      const refuse = (code: Blocker['code'], message: string): void =>
-        this.add(
-          code,
-          fieldOf(name),
-          `The parameter ${fieldOf(name)} ${message}.`,
-          this.howToGive(parameter, [...path, name]),
-        );
+      const value = own ?? ((readOnly || fillDefaults) && !skipped ? fallback : undefined);
+      const refuse = (code: Blocker['code'], message: string, nearest?: string): void => {
+        const { advice, example } = howToGive(parameter, viewpoint);
+        const hint =
+          example === undefined ? [advice] : [nearest, advice, mergeHint(spelling, [...path, name], example)];
+        this.add(code, fieldOf(name), `The parameter ${fieldOf(name)} ${message}.`, hint.filter(Boolean).join(' '));
+      };
       if (value === undefined) {
         // An action's default is part of what the process does, so nobody has to ask for it.
-        if (required && !(task && fallback !== undefined)) refuse('PARAMETER_MISSING', 'is required');
+        if (required && !skipped && !(task && fallback !== undefined)) refuse('PARAMETER_MISSING', 'is required');
         continue;
       }
-      const read = this.read(value, parameter);
+      const read = readValue(name, value, parameter, viewpoint);
       if (readOnly && canonicalJson(value) !== canonicalJson(fallback)) refuse('PARAMETER_INVALID', 'is read-only');
-      else if ('fault' in read) refuse('PARAMETER_INVALID', read.fault);
+      else if ('fault' in read) refuse('PARAMETER_INVALID', read.fault, read.hint);
       else values.push([name, read.value]);
     }
     return Object.fromEntries(values);
-  }
-
-  private entitiesFor({ resource }: Parameter): (entity: Defined<'Entity'>) => boolean {
-    return (entity) => (!resource || entity.resource === resource) && this.request.caller.rights.can('read', entity);
-  }
-
-  private read(given: unknown, parameter: Parameter): { value: unknown } | { fault: string } {
-    const { type, values = [] } = parameter;
-    const spelled = type === 'enum' && typeof given === 'string' && !values.includes(given);
-    const value = (spelled && values.find((one) => one.toLowerCase() === given.toLowerCase())) || given;
-    const expected = misfit(value, parameter);
-    if (expected)
-      return {
-        fault: `must be ${expected}${type === 'secret' || typeof value === 'object' ? '' : `, not ${quote(value)}`}`,
-      };
-    if (type !== 'entity') return { value };
-    try {
-      return { value: keyOf(this.catalog.of('Entity').resolve(value as string, this.entitiesFor(parameter))) };
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      return {
-        fault: `must name one entity${parameter.resource ? ` of ${parameter.resource}` : ''}, which ${quote(value)} does not`,
-      };
-    }
-  }
-
-  private howToGive(parameter: Parameter, path: string[]): string {
-    const { type, values = [], default: fallback, description, readOnly } = parameter;
-    const entities =
-      type === 'entity' ? this.catalog.of('Entity').all().filter(this.entitiesFor(parameter)).map(keyOf) : [];
-    const example = fallback ?? EXAMPLES[type] ?? values[0] ?? entities[0] ?? 'SLUG';
-    return [
-      readOnly ? 'Leave it out, or give its default.' : `It takes ${expectedOf(parameter)}.`,
-      description,
-      entities.length > 0 && `Such as: ${entities.slice(0, 10).join(', ')}.`,
-      fallback !== undefined && `Its default is ${quote(fallback)}.`,
-      mergeHint(this.request.spelling, path, example),
-    ]
-      .filter(Boolean)
-      .join(' ');
   }
 
   private context(skipped: string[]): void {

@@ -6,6 +6,8 @@ import type { Sealer } from '#event-log/sealer';
 import { WriteQueue } from '#event-log/write-queue';
 
 const STREAM = 'secrets';
+/** A shorter one could not be masked in output. */
+export const MIN_SECRET_LENGTH = 4;
 
 export interface Secret {
   name: string;

@@ -31,6 +31,8 @@ export function allowedControls({ status, inDoubt }: ControlState): Control[] {
 export function checkTransition(control: Control, state: ControlState): void {
   const allowed = allowedControls(state);
   if (allowed.includes(control)) return;
-  const why = control === 'settle' ? 'no step is in doubt' : `the run's status is ${state.status}`;
+  // The engine does not tell Created, Running and Wait apart as answers do, and the table does not at all.
+  const standing = allowed.includes('pause') ? 'the run is under way' : `the run's status is ${state.status}`;
+  const why = control === 'settle' ? 'no step is in doubt' : standing;
   throw new Refusal(409, 'ILLEGAL_TRANSITION', `Cannot ${control}: ${why}.`, `Allowed now: ${allowed.join(', ')}.`);
 }

@@ -34,20 +34,25 @@ const WHY: Record<Exclude<Control, 'settle'>, string> = {
   restart: 'Do every step again, side effects included.',
 };
 
+const SETTLE_WHY = {
+  applied: 'If you find that the effect took place. Add body.response if the step stores a part of the answer.',
+  notApplied: 'If you find that it did not: it is sent again.',
+  failed: 'To fail the step without sending it again.',
+};
+const OPERATING_TOOLS = new Set(['control_process_run', 'decide_approval']);
+
+/** Those of the calls that the caller's token or connection has the collection for. */
+export function callable(calls: NextCall[], { collections }: Caller): NextCall[] {
+  return calls.filter(({ tool }) => collections.includes(OPERATING_TOOLS.has(tool) ? 'operate' : 'diagnose'));
+}
+
 function answersTo(element: string, ask: Ask, caller: Caller): [tool: string, body: JsonObject, why: string][] {
   if (ask.kind === 'settlement') {
-    return [
-      [
-        'control_process_run',
-        { action: 'settle', element, outcome: 'applied' },
-        'If you find that the effect took place.',
-      ],
-      [
-        'control_process_run',
-        { action: 'settle', element, outcome: 'notApplied' },
-        'If you find that it did not: it is sent again.',
-      ],
-    ];
+    return Object.entries(SETTLE_WHY).map(([outcome, why]) => [
+      'control_process_run',
+      { action: 'settle', element, outcome },
+      why,
+    ]);
   }
   if (refusalToDecide(ask.approvers, ask.kind === 'approval' ? ask.approvedBy : [], caller)) return [];
   const answers = ask.kind === 'approval' ? ['approve', 'reject'] : ask.answers.slice(0, LISTED_ANSWERS);
@@ -55,7 +60,7 @@ function answersTo(element: string, ask: Ask, caller: Caller): [tool: string, bo
 }
 
 function controlCalls({ run, attempt, entity, caller }: Outlook): NextCall[] {
-  const mayControl = caller.collections.includes('operate') && caller.rights.can('control:processes', entity);
+  const mayControl = caller.rights.can('control:processes', entity);
   if (!attempt.executed || !mayControl || attempt.number < run.latestAttempt) return [];
   const asks = [...attempt.executed.asks];
   const status = runStatus(attempt);
@@ -103,5 +108,5 @@ export function nextCalls(outlook: Outlook): NextCall[] {
         why: executed.asks.size > 0 ? 'Wait for someone to answer.' : 'Wait until it ends or needs a person.',
       },
   ];
-  return [...calls.filter((call) => typeof call === 'object'), ...controlCalls(outlook)];
+  return callable([...calls.filter((call) => typeof call === 'object'), ...controlCalls(outlook)], outlook.caller);
 }

@@ -19,7 +19,9 @@ class WaitInput extends Budgeted {
 
 export type WaitAnswer = Standing & { timedOut: boolean };
 
-function isReached(run: RunState, { until, afterEvent }: WaitInput): boolean {
+type Wait = Pick<WaitInput, 'timeoutSeconds' | 'until' | 'afterEvent'>;
+
+function isReached(run: RunState, { until, afterEvent }: Wait): boolean {
   const attempt = attemptOf(run);
   if (attempt.finish) return true;
   if (afterEvent !== undefined) return run.revision > afterEvent;
@@ -27,7 +29,7 @@ function isReached(run: RunState, { until, afterEvent }: WaitInput): boolean {
   return Boolean(attempt.executed?.paused) || conditionsOf(attempt).some((condition) => condition !== 'retrying');
 }
 
-async function waitFor(uuid: string, input: WaitInput, { index: { watchers }, runs }: RunServices): Promise<RunState> {
+async function waitFor(uuid: string, input: Wait, { index: { watchers }, runs }: RunServices): Promise<RunState> {
   let [late, changes] = [input.timeoutSeconds === 0, 0];
   let wake: (() => void) | undefined;
   const unwatch = watchers.watch(uuid, () => {
@@ -49,6 +51,10 @@ async function waitFor(uuid: string, input: WaitInput, { index: { watchers }, ru
     unwatch();
     clearTimeout(timer);
   }
+}
+
+export async function waitForEnd(uuid: string, timeoutSeconds: number, services: RunServices): Promise<void> {
+  await waitFor(uuid, { timeoutSeconds, until: 'end' }, services);
 }
 
 export const waitProcessRun: Operation<WaitInput, RunServices> = {

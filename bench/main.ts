@@ -3,6 +3,7 @@ import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { benchEngine } from './engine.js';
+import { benchEvidence } from './evidence.js';
 import { startPostgres } from './postgres.js';
 import { benchQueries } from './queries.js';
 
@@ -16,6 +17,7 @@ console.log(`Node ${process.version}; ${availableParallelism()} cores of ${cpus(
 const folder = mkdtempSync(join(tmpdir(), 'runlens-bench-'));
 const postgres = await startPostgres();
 try {
+  if (wanted('evidence')) await benchEvidence(join(folder, 'evidence'));
   if (wanted('engine')) await benchEngine(folder, postgres.url);
   if (wanted('queries')) await benchQueries(join(folder, 'queries'), postgres.url, Number(values.runs));
 } finally {

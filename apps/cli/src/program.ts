@@ -3,22 +3,8 @@ import { VERSION } from '#operations/version';
 import { json, lazily, listed, repeated, whole } from './command-parts.js';
 import { addProcessCommands } from './process-commands.js';
 
-export function createProgram(): Command {
-  const program = new Command('runlens')
-    .description('Runs and records processes, and says what failed, why, and what is not known.')
-    .version(VERSION)
-    .exitOverride()
-    .configureHelp({ showGlobalOptions: true })
-    .option('--data <dir>', 'the data folder (RUNLENS_DATA; default: your data directory)')
-    .option('--url <url>', 'a server to use instead (RUNLENS_URL)')
-    .option('--token <token>', 'the token to act with (RUNLENS_TOKEN)')
-    .option('--as <user>', 'on a data folder, the user to act as (RUNLENS_AS; default: admin)');
-
-  program
-    .command('runs')
-    .description('list, count or group runs')
-    .option('--failed', 'only Failed, Timeout and Partially Completed')
-    .option('--status <status>', 'only with this status', listed)
+function withFilters(command: Command): Command {
+  return command
     .option('--since <when>', '24h, 7d, an ISO date or time, or one period: today, yesterday, this-week, last-month')
     .option('--until <when>', 'now, or the same forms; excluded')
     .option('--timezone <zone>', 'an IANA name (default: the local zone)')
@@ -31,16 +17,36 @@ export function createProgram(): Command {
     .option('--initiator <name>', 'only started by this person, or by me', repeated)
     .option('--source <name>', 'only from this source', listed)
     .option('--label <name=value>', 'only with this label', repeated)
+    .option('--limit <n>', 'rows to show', whole)
+    .option('--offset <n>', 'rows to skip', whole)
+    .addOption(json());
+}
+
+export function createProgram(): Command {
+  const program = new Command('runlens')
+    .description('Runs and records processes, and says what failed, why, and what is not known.')
+    .version(VERSION)
+    .exitOverride()
+    .configureHelp({ showGlobalOptions: true })
+    .option('--data <dir>', 'the data folder (RUNLENS_DATA; default: your data directory)')
+    .option('--url <url>', 'a server to use instead (RUNLENS_URL)')
+    .option('--token <token>', 'the token to act with (RUNLENS_TOKEN)')
+    .option('--as <user>', 'on a data folder, the user to act as (RUNLENS_AS; default: admin)');
+
+  withFilters(program.command('runs').description('list, count or group runs'))
+    .option('--failed', 'only Failed, Timeout and Partially Completed')
+    .option('--status <status>', 'only with this status', listed)
     .option('--failure <fingerprint>', 'only with this failure', listed)
     .option('--condition <name>', 'retrying, awaitingApproval, lost or inDoubt', listed)
     .option('--any-attempt', 'match every attempt, not only the latest')
     .option('--group-by <field>', 'status, process, entity, team, failure, step, day, labels.NAME…; up to two', listed)
     .option('--metrics', 'add the failure rate and durations')
     .option('--count', 'print only how many')
-    .option('--limit <n>', 'rows to show', whole)
-    .option('--offset <n>', 'rows to skip', whole)
-    .addOption(json())
     .action(lazily(async () => (await import('./commands/runs.js')).runs));
+
+  withFilters(program.command('report').description('rank what failed, by default in the last 24 hours'))
+    .option('--markdown', 'print Markdown')
+    .action(lazily(async () => (await import('./commands/report.js')).report));
 
   program
     .command('why')

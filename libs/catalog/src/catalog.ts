@@ -4,7 +4,7 @@ import type { EventLog, StoredEvent } from '#event-log/event-log';
 import type { Follower, View } from '#event-log/follower';
 import { WriteQueue } from '#event-log/write-queue';
 import { ADMIN, DISCOVERED, KINDS, keyOf } from './definitions.js';
-import type { Defined, Definition, Kind } from './definitions.js';
+import type { Defined, Definition, Entity, Kind } from './definitions.js';
 import { Directory } from './directory.js';
 
 // One stream for all definitions makes an `apply` atomic, and checks it against the very state it will follow.
@@ -58,6 +58,8 @@ export class Catalog extends Definitions implements View {
   /** Goes up with every change. */
   revision = 0;
   private readonly store: Statement;
+  private readonly keepVersion: Statement;
+  private readonly versionAt: Statement<[string, number], string>;
   private readonly queue: WriteQueue;
 
   constructor(
@@ -69,6 +71,14 @@ export class Catalog extends Definitions implements View {
     this.queue = new WriteQueue(() => follower.catchUp());
     this.put({ uuid: uuidV5(`User/${ADMIN}`, UUID_NAMESPACE), kind: 'User', slug: ADMIN });
     db.exec('CREATE TABLE IF NOT EXISTS definitions (uuid TEXT PRIMARY KEY, revision INTEGER, definition TEXT)');
+    db.exec(`CREATE TABLE IF NOT EXISTS entity_versions (uuid TEXT, at INTEGER, revision INTEGER, definition TEXT,
+      PRIMARY KEY (uuid, at, revision))`);
+    this.keepVersion = db.prepare('INSERT INTO entity_versions VALUES (?, ?, ?, ?)');
+    this.versionAt = db
+      .prepare<[string, number], string>(
+        'SELECT definition FROM entity_versions WHERE uuid = ? AND at <= ? ORDER BY at DESC, revision DESC',
+      )
+      .pluck();
     this.store = db.prepare('INSERT OR REPLACE INTO definitions VALUES (?, ?, ?)');
     const stored = db.prepare<[], [number, string]>('SELECT revision, definition FROM definitions ORDER BY revision');
     for (const [revision, definition] of stored.raw().all()) {
@@ -78,11 +88,24 @@ export class Catalog extends Definitions implements View {
   }
 
   apply(events: StoredEvent[]): void {
-    for (const { revision, data } of events as StoredEvent<Defined>[]) {
+    for (const { revision, data, recordedAt } of events as StoredEvent<Defined>[]) {
       this.put(data);
       this.store.run(data.uuid, revision, JSON.stringify(data));
+      if (data.kind === 'Entity')
+        this.keepVersion.run(
+          data.uuid,
+          recordedAt,
+          revision,
+          JSON.stringify({ status: data.status, properties: data.properties }),
+        );
       this.revision = revision;
     }
+  }
+
+  /** The entity's status and properties at that time, if it was defined by then. */
+  entityAt(uuid: string, at: number): Pick<Entity, 'status' | 'properties'> | undefined {
+    const json = this.versionAt.get(uuid, at);
+    return json === undefined ? undefined : (JSON.parse(json) as Entity);
   }
 
   /** Stores what `decide` defines in the draft, or nothing if it throws. It may be called more than once. */

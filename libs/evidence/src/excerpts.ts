@@ -108,10 +108,8 @@ export class Excerpts {
       priority: Math.max(0, oneBack - 0.5, twoBack - 2.5),
     };
     const old = this.recent.push(block) > END_BLOCKS ? this.recent.shift() : undefined;
-    if (old && old.priority > 1 && this.kept.push(old) > 4 * KEPT_BLOCKS) {
+    if (old && old.priority > 1 && this.kept.push({ ...old, text: own(old.text) }) > 4 * KEPT_BLOCKS)
       this.kept = this.best();
-      for (const kept of this.kept) kept.text = own(kept.text);
-    }
     return block;
   }
 

@@ -12,6 +12,8 @@ import { curatedGetProcessInstance } from '#runs/diagnosis/curated-get-process-i
 import { getProcessRun } from '#runs/diagnosis/get-process-run';
 import { getRunEvents } from '#runs/diagnosis/get-run-events';
 import { waitProcessRun } from '#runs/diagnosis/wait-process-run';
+import { compareProcessRuns } from '#runs/history/compare-process-runs';
+import { getFailureReport } from '#runs/history/get-failure-report';
 import { getRunLog } from '#runs/logs/get-run-log';
 import { listProcessRuns } from '#runs/query/list-process-runs';
 import { reportRunEvents } from '#runs/report/report-run-events';
@@ -24,6 +26,8 @@ export interface Services extends EngineServices {
 export const OPERATIONS: readonly Operation<object, Services>[] = [
   listProcessRuns,
   getProcessRun,
+  getFailureReport,
+  compareProcessRuns,
   getRunLog,
   getRunEvents,
   waitProcessRun,

@@ -5,6 +5,9 @@ import type { EndedRunStatus, EndedStepStatus } from './statuses.js';
 /** The `source` of the runs that Runlens executes. */
 export const ENGINE_SOURCE = 'runlens';
 
+/** Followed by a version, it names the stream of those pinned definitions. */
+export const PLAN_STREAM = 'plan-';
+
 /** What a task sends or runs, with its templates rendered. Credentials are added only as it leaves. */
 export interface Effect {
   method?: string;
@@ -61,7 +64,15 @@ type Said = { by: string; comment?: string };
 
 type StepEvent =
   /** A task's start is the intent to send its effect. A loop's has `count`. */
-  | { type: 'StepStarted'; effect?: Effect; leaseSeconds?: number; logged?: boolean; count?: number; items?: unknown[] }
+  | {
+      type: 'StepStarted';
+      effect?: Effect;
+      leaseSeconds?: number;
+      logged?: boolean;
+      idempotent?: boolean;
+      count?: number;
+      items?: unknown[];
+    }
   | { type: 'IterationStarted'; index: number }
   | { type: 'ApprovalRequested'; facts: { approvers: Approvers; until?: string } }
   | { type: 'DecisionRequested'; facts: { approvers: Approvers; question?: string; answers: string[] } }
@@ -92,8 +103,8 @@ export type EngineEvent =
   | { type: 'RunPaused' | 'RunResumed'; facts: Said }
   /** It was stopped or ran out of time, and finishes once no effect is under way. */
   | { type: 'RunEnding'; status: EndedRunStatus; message: string }
-  /** `cause` is the step where the failure began. */
-  | { type: 'RunFinished'; status: EndedRunStatus; message?: string; cause?: string };
+  /** `cause` is the step where the failure began, and `redo` the steps that a retry would do again. */
+  | { type: 'RunFinished'; status: EndedRunStatus; message?: string; cause?: string; redo?: string[] };
 
 /** Takes the place that a stalled start would have written to. It is no part of the run. */
 export const START_ABANDONED = 'StartAbandoned';

@@ -1,3 +1,4 @@
+import type { Category } from '#evidence/category';
 import type { JsonObject } from '#operations/json';
 import type { EngineEvent } from './engine-events.js';
 import type { EndedRunStatus, EndedStepStatus } from './statuses.js';
@@ -54,6 +55,7 @@ export type LogStarted = { type: 'LogStarted' } & StepFields;
 interface EngineFacts {
   plan?: string;
   cause?: string;
+  redo?: string[];
   logged?: boolean;
   effectUnknown?: boolean;
   /** The fields that the engine reads back, sealed, where redaction changed them. */
@@ -82,6 +84,7 @@ export interface Finding {
   /** How much of the log was read. */
   logRevision: number;
   message: string | null;
+  category: Category;
 }
 
 export const RUN_STREAM = 'run-';

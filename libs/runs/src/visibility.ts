@@ -40,7 +40,9 @@ export async function findRun(
   const { columns, words } = index.table;
   const wanted = reference.trim();
   const seen = index.named(wanted).filter(({ id }) => sees(caller, words.scope.words[columns.scope[id]!], catalog));
-  const exact = seen.filter(({ key, uuid }) => key === wanted || uuid === wanted);
+  // A reporter chooses its keys, and must not be able to shadow another run's UUID with one.
+  const own = seen.filter(({ uuid }) => uuid === wanted.toLowerCase());
+  const exact = own.length > 0 ? own : seen.filter(({ key }) => key === wanted);
   const [uuid, ...others] = new Set((exact.length > 0 ? exact : seen).map((row) => row.uuid));
   if (uuid === undefined) throw notFound('Run', reference, "list_process_runs gives each run's uuid.");
   if (others.length > 0) throw ambiguous('Run', reference, [uuid, ...others].toSorted());

@@ -1,78 +1,23 @@
 import { existsSync } from 'node:fs';
-import { formatDuration, parseDuration } from '#operations/duration';
+import { formatDuration } from '#operations/duration';
 import type { CountAnswer, GroupsAnswer, ListAnswer, RowsAnswer } from '#runs/query/list-process-runs';
 import type { Metrics } from '#runs/query/metrics';
 import { FAILED_RUN_STATUSES } from '#runs/statuses';
-import { ROOMY, withCalls } from '../connect.js';
+import { withCalls } from '../connect.js';
 import type { Call } from '../connect.js';
-import { pairsOf } from '../pairs.js';
-import { UsageError } from '../settings.js';
+import { filterOf, windowText } from '../run-filter.js';
+import type { FilterOptions } from '../run-filter.js';
 import type { Settings } from '../settings.js';
-import { clock, localZone, note, paint, paintStatus, plural, print, printJson, table } from '../terminal.js';
+import { clock, note, paint, paintStatus, plural, print, printJson, table } from '../terminal.js';
 
-type Lists =
-  | 'status'
-  | 'process'
-  | 'entity'
-  | 'resource'
-  | 'team'
-  | 'initiator'
-  | 'source'
-  | 'label'
-  | 'failure'
-  | 'condition'
-  | 'groupBy';
-type Flags = 'failed' | 'finished' | 'myTeams' | 'anyAttempt' | 'metrics' | 'count' | 'json';
-type Options = Partial<
-  Record<Lists, string[]> &
-    Record<Flags, boolean> &
-    Record<'since' | 'until' | 'timezone', string> &
-    Record<'limit' | 'offset', number>
->;
+type Options = FilterOptions &
+  Partial<
+    Record<'status' | 'failure' | 'condition' | 'groupBy', string[]> &
+      Record<'failed' | 'anyAttempt' | 'metrics' | 'count' | 'json', boolean>
+  >;
 
-function boundOf(flag: string, given: string | undefined): unknown {
-  if (given === undefined || /^\d{4}-\d\d/.test(given)) return given;
-  if (/^now$/i.test(given)) return new Date().toISOString();
-  const words = given.trim().toLowerCase().replace('today', 'this-day').replace('yesterday', 'last-day');
-  const [, which, calendar] = /^(this|last)[- ](hour|day|week|month|quarter|year)$/.exec(words) ?? [];
-  if (calendar) return { calendar, offset: which === 'last' ? -1 : 0 };
-  if (parseDuration(words)) return { last: words };
-  throw new UsageError(
-    `${flag} takes now, today, yesterday, this-week, last-month, 24h, 7d or an ISO date such as 2026-05-24, not "${given}".`,
-  );
-}
-
-function bodyOf({
-  failed,
-  status = [],
-  myTeams,
-  team = [],
-  initiator = [],
-  label,
-  since,
-  until,
-  finished,
-  count,
-  timezone,
-  json: _json,
-  ...same
-}: Options): object {
-  const pairs = pairsOf('--label', label);
-  return {
-    ...same,
-    ...ROOMY,
-    status: [...status, ...(failed ? FAILED_RUN_STATUSES : [])],
-    team: [...team, ...(myTeams ? [{ context: 'myTeams' }] : [])],
-    initiator: initiator.map((name) => (name === 'me' ? { context: 'me' } : name)),
-    labels: Object.fromEntries(
-      pairs.map(([name]) => [name, pairs.filter(([other]) => other === name).map(([, value]) => value)]),
-    ),
-    since: boundOf('--since', since),
-    until: boundOf('--until', until),
-    timezone: timezone ?? localZone(),
-    timeField: finished ? 'finished' : 'started',
-    countOnly: count,
-  };
+function bodyOf({ failed, status = [], count, json: _json, ...filter }: Options): object {
+  return { ...filterOf(filter), status: [...status, ...(failed ? FAILED_RUN_STATUSES : [])], countOnly: count };
 }
 
 const duration = (ms: number | null | undefined): string => (typeof ms === 'number' ? formatDuration(ms) : '-');
@@ -119,11 +64,6 @@ function groupsTable({ groups }: GroupsAnswer, { groupBy = [], metrics }: Option
   );
 }
 
-function windowText({ window: { from, to, timezone } }: CountAnswer): string {
-  const time = clock(timezone);
-  return `${from ? ` from ${time(from)}` : ''}${to ? ` until ${time(to)}` : ''} (${timezone})`;
-}
-
 /** People often take --since yesterday to reach until now. It is that one day, so they are told what came after it. */
 async function laterRuns(
   call: Call,
@@ -157,7 +97,7 @@ export async function runs(settings: Settings, options: Options): Promise<void> 
     print(
       paint(
         'dim',
-        `${answer.returned < answer.total ? `${answer.returned} of ` : ''}${all}${windowText(answer)}${more}`,
+        `${answer.returned < answer.total ? `${answer.returned} of ` : ''}${all}${windowText(answer.window)}${more}`,
       ),
     );
   } else {

@@ -59,6 +59,33 @@ function evidenceOf({ evidence, message, finalMessage }: FailureReason): string[
   ];
 }
 
+function pastOf({ history, rerun }: FittedDiagnosis): string[] {
+  const time = clock(localZone());
+  const { occurrences = 0, entities = 0, lastSuccess, passedIn } = history ?? {};
+  const spread = entities > 1 ? ` on ${entities} entities` : '';
+  const shown = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
+  return [
+    ...section('History', [
+      ...(history
+        ? [`${history.kind}: ${plural(occurrences, 'time')}${spread} since ${time(history.firstSeenAt)}`]
+        : []),
+      ...(passedIn ? [`passed with the same inputs in ${passedIn.uuid.slice(0, 8)}`] : []),
+      ...(lastSuccess
+        ? [
+            `last success ${lastSuccess.uuid.slice(0, 8)}${lastSuccess.finishedAt ? ` at ${time(lastSuccess.finishedAt)}` : ''}`,
+          ]
+        : []),
+      ...(lastSuccess?.differs ?? []).map(({ field, was, now }) => `  ${field}: ${shown(was)} → ${shown(now)}`),
+    ]),
+    ...section(
+      'Rerun',
+      rerun
+        ? [`safe: ${rerun.safe}. ${rerun.reasons.safe}`, `worthwhile: ${rerun.worthwhile}. ${rerun.reasons.worthwhile}`]
+        : [],
+    ),
+  ];
+}
+
 function stepCells({ status, element, attempts, startedAt, finishedAt }: StepRow): string[] {
   const took = Date.parse(finishedAt ?? '') - Date.parse(startedAt ?? '');
   return [
@@ -83,6 +110,7 @@ export async function why(
     '',
     ...(await table(undefined, factsOf(run))),
     ...(run.failureReason ? evidenceOf(run.failureReason) : []),
+    ...pastOf(run),
     ...section(
       'Waiting on',
       run.waitingOn.map(

@@ -1,10 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import type { EventLog } from '#event-log/event-log';
 import { WriteQueue } from '#event-log/write-queue';
+import { PLAN_STREAM } from '#runs/engine-events';
 import { planOf } from '../plan/plan.js';
 import type { Pinned, Plan } from '../plan/plan.js';
-
-const PREFIX = 'plan-';
 
 /** The definitions that runs have pinned, each stored once under its version. */
 export class Plans {
@@ -18,7 +17,7 @@ export class Plans {
     if (this.stored.has(version)) return;
     await this.queue.run(version, async () => {
       if (await this.find(version)) return;
-      await this.log.append(PREFIX + version, 0, [{ type: 'PlanPinned', version: 1, data: { process, actions } }]);
+      await this.log.append(PLAN_STREAM + version, 0, [{ type: 'PlanPinned', version: 1, data: { process, actions } }]);
     });
     this.stored.set(version, plan);
   }
@@ -31,7 +30,7 @@ export class Plans {
 
   private async find(version: string): Promise<Plan | undefined> {
     if (!this.stored.has(version)) {
-      const [event] = await this.log.read(PREFIX + version);
+      const [event] = await this.log.read(PLAN_STREAM + version);
       if (event) this.stored.set(version, planOf(event.data as Pinned));
     }
     return this.stored.get(version);

@@ -4,6 +4,13 @@ import { Redactor } from '#evidence/redactor';
 import type { Caller } from '#operations/caller';
 import { isoTime } from '#operations/duration';
 import type { JsonObject } from '#operations/json';
+import { baselineLogOf } from '../history/baseline-log.js';
+import type { Side } from '../history/differences.js';
+import { historyOf, markOf, sideAt } from '../history/history.js';
+import type { History } from '../history/history.js';
+import { lineageOf } from '../history/lineage.js';
+import { rerunOf } from '../history/rerun.js';
+import type { Rerun } from '../history/rerun.js';
 import { FAILURE_LINE_LENGTH } from '../index/run-index.js';
 import { missingBytes } from '../logs/step-log.js';
 import { runRow } from '../run-row.js';
@@ -15,7 +22,7 @@ import { conditionsOf, elementNames, innermost, leaseOf, runStatus, stepStatus }
 import { describe } from '../state/run-state.js';
 import type { Attempt, RunState } from '../state/run-state.js';
 import type { Condition, RunStatus, StepStatus } from '../statuses.js';
-import { nextCalls } from './next-calls.js';
+import { callable, nextCalls } from './next-calls.js';
 import type { NextCall } from './next-calls.js';
 import { errorsOf, stepRow, stepsInOrder, waitsOf } from './steps.js';
 import type { NameOf, StepRow, Waiting } from './steps.js';
@@ -41,6 +48,10 @@ export interface Diagnosis extends RunRow {
   summary: string;
   failureReason: FailureReason | null;
   unknown: Unknown[];
+  /** For a failed attempt. */
+  history: History | null;
+  /** For an attempt that failed or was cancelled. */
+  rerun: Rerun | null;
   conditions?: Condition[];
   lastHeartbeatAt?: string;
   activeElements: string[];
@@ -144,6 +155,8 @@ function fromEvents(
     }),
     failureReason: failure ? reasonOf(failure, nameOf) : null,
     unknown: unknownFacts({ run, attempt, steps, failure, waits, nameOf, now: now() }),
+    history: null,
+    rerun: null,
     ...(conditions.length > 0 && { conditions }),
     ...(lastHeartbeatAt && { lastHeartbeatAt }),
     activeElements: active,
@@ -160,6 +173,39 @@ function fromEvents(
   });
 }
 
+/** Adds what other runs tell of this one, and gives its last success. */
+async function addPast(
+  diagnosis: Diagnosis,
+  side: Side,
+  failure: Failure | undefined,
+  caller: Caller,
+  services: RunServices,
+): Promise<Side | undefined> {
+  const { run, attempt } = side;
+  if (!attempt.finish || attempt.finish.status === 'Completed') return undefined;
+  // The run was read from the log, which may be ahead of the index.
+  await services.follower.catchUp();
+  const id = services.index.rowOf(run.uuid, attempt)!;
+  const lineage = lineageOf(services.index, id);
+  const { lastSuccess, laterSuccess } = lineage;
+  diagnosis.rerun = rerunOf(
+    side,
+    lineage,
+    laterSuccess === undefined ? null : markOf(services, laterSuccess),
+    failure?.category,
+  );
+  if (!failure) return undefined;
+  const baseline = lastSuccess === undefined ? undefined : await sideAt(services, lastSuccess);
+  diagnosis.history = historyOf(id, side, lineage, baseline, caller, services);
+  const compare = {
+    tool: 'compare_process_runs',
+    arguments: { run_uuid: run.uuid, attempt: attempt.number },
+    why: 'All that differs from the last success.',
+  };
+  if (baseline) diagnosis.next.push(...callable([compare], caller));
+  return baseline;
+}
+
 /** All that is known of one attempt, before it is cut to a budget. */
 export async function diagnose(
   run: RunState,
@@ -169,11 +215,14 @@ export async function diagnose(
 ): Promise<Diagnosis> {
   const failure = failureOf(run, attempt);
   const diagnosis = fromEvents(run, attempt, failure, caller, services);
-  const stream = failure?.culprit?.log?.stream;
+  const baseline = await addPast(diagnosis, { run, attempt }, failure, caller, services);
+  const { stream, step } = failure?.culprit?.log ?? {};
   if (stream === undefined || !diagnosis.failureReason) return diagnosis;
 
   const log = await services.logs.load(stream);
-  const { evidence, tail } = await services.logs.read(log, new Redactor(services.runs.secretsOf(run)));
+  const passing = baseline && baselineLogOf(baseline, { run, attempt }, step!);
+  const familiar = passing === undefined ? undefined : await services.logs.shapesOf(passing);
+  const { evidence, tail } = await services.logs.read(log, new Redactor(services.runs.secretsOf(run)), familiar);
   Object.assign(diagnosis.failureReason, { evidence, logTail: tail });
   const missing = missingBytes(log);
   if (missing > 0 || tail.length === 0) {

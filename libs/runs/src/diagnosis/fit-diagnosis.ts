@@ -5,6 +5,7 @@ import type { Passage } from '#evidence/passages';
 import { jsonBytes } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { fits } from '#operations/paging';
+import { briefly } from '../history/differences.js';
 import { isStepFailure } from '../statuses.js';
 import type { Diagnosis, FailureReason } from './diagnose.js';
 import type { StepRow } from './steps.js';
@@ -93,8 +94,19 @@ function cut(whole: Diagnosis, { rows, values, valueLength, tailLines, context }
     return { ...reason, finalMessage: reason.finalMessage && brief(reason.finalMessage), evidence, logTail };
   };
 
+  const { history, rerun } = whole;
+  const few = Math.ceil(rows * 0.4);
+  const lastSuccess = history?.lastSuccess && {
+    ...history.lastSuccess,
+    differs: some('differs', history.lastSuccess.differs, history.lastSuccess.differs.slice(0, few)).map((one) =>
+      briefly(one, valueLength / 4),
+    ),
+  };
+
   const fitted: Diagnosis = {
     ...whole,
+    history: history && { ...history, lastSuccess: lastSuccess ?? null },
+    rerun: rerun && { ...rerun, repeats: rerun.repeats && some('repeats', rerun.repeats, rerun.repeats.slice(0, few)) },
     failureReason: whole.failureReason && briefReason(whole.failureReason),
     unknown: some('unknown', whole.unknown),
     activeElements: some('activeElements', whole.activeElements),
@@ -128,6 +140,14 @@ export function fitDiagnosis(whole: Diagnosis, maxBytes: number): FittedDiagnosi
     const fitted = cut(whole, allowance);
     if (fits(fitted, maxBytes)) return fitted;
   }
+  const bare = cut({ ...whole, history: null, rerun: null }, TIGHTER.at(-1)!);
+  const pastless = {
+    ...bare,
+    history: undefined,
+    rerun: undefined,
+    omitted: { ...bare.omitted, history: 1, rerun: 1, how: 'Raise maxBytes.' },
+  };
+  if (fits(pastless, maxBytes)) return pastless;
   const { uuid, status, summary } = whole;
   const brief = shorten(summary, Math.max(40, Math.floor(maxBytes / 6)));
   return { uuid, status, summary: brief, omitted: { how: 'All else is left out. Raise maxBytes.' } };

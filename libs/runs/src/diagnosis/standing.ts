@@ -15,7 +15,15 @@ export async function briefDiagnosis(
   caller: Caller,
   services: RunServices,
 ): Promise<Partial<FittedDiagnosis>> {
-  const unshown = { steps: [], parameters: null, context: null, labels: {}, otherAttempts: undefined };
+  const unshown = {
+    steps: [],
+    parameters: null,
+    context: null,
+    labels: {},
+    otherAttempts: undefined,
+    history: null,
+    rerun: null,
+  };
   return fitDiagnosis({ ...(await diagnose(run, attemptOf(run), caller, services)), ...unshown }, maxBytes);
 }
 

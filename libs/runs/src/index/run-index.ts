@@ -4,7 +4,8 @@ import type { StoredEvent } from '#event-log/event-log';
 import type { View } from '#event-log/follower';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
 import { failureLine, failureOf } from '../state/failure.js';
-import { conditionsOf, leaseOf, runStatus } from '../state/progress.js';
+import { codeOf, inputsCodeOf, inputsOf } from '../state/inputs.js';
+import { conditionsOf, leaseOf, retriedStepOf, runStatus } from '../state/progress.js';
 import { describe } from '../state/run-state.js';
 import type { Attempt, RunState } from '../state/run-state.js';
 import { runUuidOf } from '../state/run-store.js';
@@ -40,6 +41,13 @@ export interface RowText {
   failure: string | null;
 }
 
+interface Written {
+  id: number;
+  line: string | null;
+  /** How many descriptions the run had. Its labels and inputs change only with another. */
+  descriptions: number;
+}
+
 function shortKeyOf(key: string): string {
   return key.slice(key.lastIndexOf('/') + 1).toLowerCase();
 }
@@ -52,8 +60,8 @@ export class RunIndex implements View {
   /** Labels such as `commit` differ in every run, so a label becomes a column only once it is asked for. */
   private readonly labels = new LRUCache<string, LabelColumn>({ max: 16 });
   private readonly savedWords = new Map<WordColumn, number>();
-  /** What the file holds of the attempts that are in memory. Most events change none of it. */
-  private readonly written = new WeakMap<Attempt, { id: number; line: string | null; labels: string | null }>();
+  /** What was last written of the attempts that are in memory. Most events change none of it. */
+  private readonly written = new WeakMap<Attempt, Written>();
   private readonly findId: Statement<[string, number], number>;
   private readonly insertText: Statement;
   private readonly readText: Statement<[number], RowText>;
@@ -106,6 +114,10 @@ export class RunIndex implements View {
     }
   }
 
+  rowOf(uuid: string, attempt: Attempt): number | undefined {
+    return this.written.get(attempt)?.id ?? this.findId.get(uuid, attempt.number);
+  }
+
   textOf(id: number): RowText {
     return this.readText.get(id)!;
   }
@@ -143,7 +155,8 @@ export class RunIndex implements View {
       const failure = failureOf(run, attempt);
       const flags = attempt.number === run.latestAttempt ? 0 : SUPERSEDED | (mended ? MENDED : 0);
       const before = this.written.get(attempt);
-      const id = before?.id ?? this.findId.get(run.uuid, attempt.number) ?? table.size;
+      const id = this.rowOf(run.uuid, attempt) ?? table.size;
+      const described = before?.descriptions === run.descriptions.length;
       const row = {
         time: attempt.startedAt ?? attempt.firstAt,
         finishedAt: attempt.finish?.at ?? NaN,
@@ -157,6 +170,11 @@ export class RunIndex implements View {
         source: words.source.add(source),
         failure: words.failure.add(failure?.fingerprint),
         step: words.step.add(failure?.element),
+        retriedStep: words.step.add(retriedStepOf(attempt)),
+        inputs: described
+          ? table.columns.inputs[id]!
+          : inputsCodeOf(inputsOf(run, attempt), this.runs.secretsDigestOf(run)),
+        branch: described ? table.columns.branch[id]! : codeOf(labels?.branch),
         attempt: attempt.number,
         state: RUN_STATUSES.indexOf(runStatus(attempt)) | flags,
         conditions: flags ? 0 : conditionsOf(attempt).reduce((bits, name) => bits | (1 << CONDITIONS.indexOf(name)), 0),
@@ -164,11 +182,11 @@ export class RunIndex implements View {
       };
       table.set(id, row, run.changedAt);
       const line = failure ? failureLine(failure, FAILURE_LINE_LENGTH) : null;
-      const text = { id, line, labels: labels ? JSON.stringify(labels) : null };
-      if (before?.line !== line || before.labels !== text.labels) {
-        this.insertText.run(id, run.uuid, attempt.number, run.key, shortKeyOf(run.key) || null, line, text.labels);
+      if (!described || before.line !== line) {
+        const labelText = labels ? JSON.stringify(labels) : null;
+        this.insertText.run(id, run.uuid, attempt.number, run.key, shortKeyOf(run.key) || null, line, labelText);
         this.writeLabels(id, labels ?? {});
-        this.written.set(attempt, text);
+        this.written.set(attempt, { id, line, descriptions: run.descriptions.length });
       }
       supersededAt = Math.min(supersededAt, attempt.arrivedAt);
     }

@@ -1,4 +1,5 @@
 import { Dictionary } from './dictionary.js';
+import { Postings } from './postings.js';
 import { BLOCK_ROWS, RowSet } from './row-set.js';
 
 const KEPT_MOVES = 50_000;
@@ -34,6 +35,11 @@ const TYPES = {
   source: Uint32Array,
   failure: Uint32Array,
   step: Uint32Array,
+  /** A step that failed and then passed on a retry, among the words of `step`. */
+  retriedStep: Uint32Array,
+  /** Codes that are equal for equal inputs, and for one branch. 0 where none is known. */
+  inputs: Uint32Array,
+  branch: Uint32Array,
   attempt: Uint16Array,
   state: Uint8Array,
   /** A bit for each of CONDITIONS. */
@@ -79,6 +85,8 @@ export class RunTable {
   readonly spans: Record<TimeColumn, Spans> = { time: { min: [], max: [] }, finishedAt: { min: [], max: [] } };
   /** For each scope, when a row last arrived or changed. */
   readonly changedAt: number[] = [];
+  readonly rowsByScope = new Postings();
+  readonly rowsByFailure = new Postings();
   readonly rowsByState = new Map<number, RowSet>();
   /** For each block, a number that goes up whenever a row is added to it or changes its scope. */
   readonly scopeVersions: number[] = [];
@@ -107,6 +115,8 @@ export class RunTable {
     else this.noteMove(id, row, at);
     const { columns } = this;
     this.rowsByState.get(columns.state[id]!)?.put(id, false);
+    this.rowsByScope.move(id, columns.scope[id]!, row.scope);
+    this.rowsByFailure.move(id, columns.failure[id]!, row.failure);
     for (const name of NAMES) columns[name][id] = row[name];
     this.cover(id);
     this.dirtyBlocks.add(block);
@@ -138,7 +148,11 @@ export class RunTable {
     let offset = 0;
     for (const name of NAMES) offset += bytes.copy(this.bytesOf(name, block), 0, offset);
     this.scopeVersions[block] = 0;
-    for (let i = 0; i < rows; i++) this.cover(this.size++);
+    for (const end = this.size + rows; this.size < end; this.size++) {
+      this.rowsByScope.move(this.size, 0, this.columns.scope[this.size]!);
+      this.rowsByFailure.move(this.size, 0, this.columns.failure[this.size]!);
+      this.cover(this.size);
+    }
   }
 
   private bytesOf(name: ColumnName, block: number): Uint8Array {

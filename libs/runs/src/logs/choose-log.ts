@@ -7,6 +7,7 @@ import type { Attempt, RunState, Step, Try } from '../state/run-state.js';
 
 export interface ChosenLog {
   stream: string;
+  step: Step;
   element: string;
   stepAttempt: number;
   ended: boolean;
@@ -61,5 +62,11 @@ export function chooseLog(
   if (!log) return undefined;
   const holder = log.step === step ? own : tellingTry(log.step);
   const ended = attempt.finish !== undefined || holder.finish !== undefined;
-  return { stream: log.stream, element: elementNames(attempt)(log.step), stepAttempt: holder.number, ended };
+  return {
+    stream: log.stream,
+    step: log.step,
+    element: elementNames(attempt)(log.step),
+    stepAttempt: holder.number,
+    ended,
+  };
 }

@@ -5,7 +5,7 @@ import type { EventLog, NewEvent, StoredEvent } from '#event-log/event-log';
 import type { Sealer } from '#event-log/sealer';
 import { LogReader } from '#evidence/log-reader';
 import type { Reading } from '#evidence/log-reader';
-import type { Redactor } from '#evidence/redactor';
+import { Redactor } from '#evidence/redactor';
 import { MASK } from '#evidence/secret-patterns';
 import { placeChunks, unsettledRuns } from './place-chunks.js';
 import type { Chunk, Cut } from './place-chunks.js';
@@ -26,7 +26,11 @@ export interface Segment {
 /** The logs of steps: placed by offset, redacted, and kept in streams that no view reads. */
 export class LogStore {
   private readonly logs = new LRUCache<string, StepLog>({ max: 2000 });
-  private readonly readers = new LRUCache<string, { reader: LogReader; read: number[] }>({ max: 200 });
+  private readonly readers = new LRUCache<string, { reader: LogReader; read: number[] }>({ max: 32 });
+  private readonly shapes = new LRUCache<string, Set<string>>({
+    maxSize: 100_000,
+    sizeCalculation: ({ size }) => size + 100,
+  });
 
   constructor(
     private readonly events: EventLog,
@@ -83,8 +87,25 @@ export class LogStore {
     return segments;
   }
 
-  /** Reads a log for evidence. One that only grew since the last reading is read from where that stopped. */
-  async read(log: StepLog, redactor: Redactor): Promise<Reading> {
+  /** Reads a log for evidence. `familiar` holds the shapes of a passing run's lines. */
+  async read(log: StepLog, redactor: Redactor, familiar?: ReadonlySet<string>): Promise<Reading> {
+    return this.withReader(log, redactor, (reader) => reader.result({ familiar }));
+  }
+
+  async shapesOf(stream: string): Promise<ReadonlySet<string>> {
+    const log = await this.load(stream);
+    const key = `${stream} ${log.revision}`;
+    const shapes = this.shapes.get(key) ?? (await this.withReader(log, new Redactor(), (reader) => reader.shapes()));
+    this.shapes.set(key, shapes);
+    return shapes;
+  }
+
+  /** A log that only grew since the last reading is read from where that stopped. */
+  private async withReader<Result>(
+    log: StepLog,
+    redactor: Redactor,
+    use: (reader: LogReader) => Result,
+  ): Promise<Result> {
     const key = `${log.stream} ${redactor.knownCount}`;
     const segments = await this.segments(log, redactor, true);
     // Taken out while in use, so that two readings at once cannot feed one reader.
@@ -97,7 +118,7 @@ export class LogStore {
       reader.push(await segment.text());
       read.push(segment.revision);
     }
-    const reading = (unfinished ? reader.copy().push(await unfinished.text()) : reader).result();
+    const reading = use(unfinished ? reader.copy().push(await unfinished.text()) : reader);
     this.readers.set(key, { reader, read });
     return reading;
   }

@@ -42,8 +42,7 @@ const group: Shape = {
   hint: (value) => suggest(String(value), [...GROUPS, 'labels.NAME']),
 };
 
-export class ListBody extends Paged {
-  @Optional(oneOrMore(oneOf(RUN_STATUSES))) status?: RunStatus[];
+export class RunFilter extends Paged {
   @Optional(names, 'Takes * as in deploy*.') process?: string[];
   @Optional(names) entity?: string[];
   @Optional(names) resource?: string[];
@@ -51,14 +50,18 @@ export class ListBody extends Paged {
   @Optional(people) initiator?: (string | Context)[];
   @Optional(names, 'Such as github, exec or report.') source?: string[];
   @Optional(mapOf(oneOrMore(labelValue)), 'Such as {"branch":"main"}.') labels?: Record<string, string[]>;
-  @Optional(names, 'A fingerprint.') failure?: string[];
-  @Optional(oneOrMore(oneOf(CONDITIONS))) condition?: Condition[];
-  @Optional(flag, 'Match every attempt, so that a rerun hides no failure.', false) anyAttempt!: boolean;
   @Optional(bound, 'An ISO date or time, {"last":"24h"}, or a calendar period, which alone means just that period.')
   since?: Bound;
   @Optional(bound, 'Excluded. A period counts from its start.') until?: Bound;
   @Optional(text(64), 'IANA name.', 'UTC') timezone!: string;
   @Optional(oneOf(['started', 'finished']), '', 'started') timeField!: 'started' | 'finished';
+}
+
+export class ListBody extends RunFilter {
+  @Optional(oneOrMore(oneOf(RUN_STATUSES))) status?: RunStatus[];
+  @Optional(names, 'A fingerprint.') failure?: string[];
+  @Optional(oneOrMore(oneOf(CONDITIONS))) condition?: Condition[];
+  @Optional(flag, 'Match every attempt, so that a rerun hides no failure.', false) anyAttempt!: boolean;
   @Optional(oneOrMore(group, 2), `${GROUPS.join(', ')}, labels.NAME, or a list of two.`) groupBy?: GroupName[];
   @Optional(flag, 'Add the failure rate and p50 and p95 duration.', false) metrics!: boolean;
   @Optional(flag, '', false) countOnly!: boolean;

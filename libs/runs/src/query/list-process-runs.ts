@@ -1,5 +1,4 @@
 import type { Caller } from '#operations/caller';
-import { isoTime } from '#operations/duration';
 import { Optional, nested } from '#operations/fields';
 import type { Operation } from '#operations/operation';
 import { DEFAULT_LIMIT, MAX_LIMIT, fitRows } from '#operations/paging';
@@ -20,14 +19,14 @@ import type { Cursor } from './cursor.js';
 import { groupRuns } from './groups.js';
 import type { Group } from './groups.js';
 import { ListBody, TIME_GROUPS } from './list-input.js';
-import { matchRuns } from './match.js';
+import { selectorFor } from './match.js';
 import { metricsOf } from './metrics.js';
 import type { Metrics } from './metrics.js';
-import { windowOf, zoneNamed } from './window.js';
-import type { Window } from './window.js';
+import { echoOf, windowOf, zoneNamed } from './window.js';
+import type { Window, WindowEcho } from './window.js';
 
 interface Echo {
-  window: { from: string | null; to: string | null; timezone: string };
+  window: WindowEcho;
   metrics?: Metrics;
 }
 export type RowsAnswer = Page<RunRow> & Echo;
@@ -74,10 +73,12 @@ function answer(
   const { table } = index;
   const { groupBy = [], maxBytes } = body;
   const sight = sightOf(caller, table, catalog);
-  const { rows, hints } = matchRuns(body, window, cursor?.horizon, caller, sight, services);
+  const selector = selectorFor(body, caller, sight, services, cursor?.horizon);
+  const rows = selector.rows(window);
+  const hints = cursor ? [] : selector.hints(window);
   const total = rows.count();
   const timeColumn = body.timeField === 'finished' ? 'finishedAt' : 'time';
-  const echo: Echo = { window: { from: isoTime(window.from), to: isoTime(window.to), timezone: window.zone.name } };
+  const echo: Echo = { window: echoOf(window) };
   if (body.metrics && groupBy.length === 0) echo.metrics = metricsOf(table, rows.ids());
   if (body.countOnly) return { total, ...(hints.length > 0 && { hints }), ...echo };
 

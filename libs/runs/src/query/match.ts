@@ -13,9 +13,14 @@ import type { ListBody } from './list-input.js';
 import { References } from './references.js';
 import type { Window } from './window.js';
 
-export interface Matches {
-  rows: RowSet;
-  hints: string[];
+/** What may differ between two looks with the same filters. */
+type Narrowing = Partial<Pick<ListBody, 'status' | 'condition' | 'timeField'>>;
+type Span = Pick<Window, 'from' | 'to'>;
+
+export interface Selector {
+  rows(window: Span, narrowing?: Narrowing): RowSet;
+  /** They count what narrowly missed. */
+  hints(window: Span, narrowing?: Narrowing): string[];
 }
 
 const statusOf = (state: number): RunStatus | undefined => RUN_STATUSES[state & STATUS_BITS];
@@ -44,18 +49,14 @@ function counted(count: number, singular: string, plural: string): string {
   return `${count} ${count === 1 ? singular : plural}`;
 }
 
-/**
- * The rows that a query asks for. With a `horizon`, they are those that were there at that time, for the pages after
- * the first; without one, the hints count what narrowly missed.
- */
-export function matchRuns(
+/** Finds the rows that a query asks for. With a `horizon`, they are those that were there at that time. */
+export function selectorFor(
   body: ListBody,
-  window: Window,
-  horizon: number | undefined,
   caller: Caller,
   sight: Sight,
   services: RunServices,
-): Matches {
+  horizon?: number,
+): Selector {
   const { table } = services.index;
   const references = new References(caller, sight, table, services.catalog);
   const entities = setOf(body.entity, (reference) => [references.entity(reference)]);
@@ -65,39 +66,44 @@ export function matchRuns(
     ...(entities ? [(entity?: Defined<'Entity'>): boolean => entities.has(entity?.uuid ?? '')] : []),
     ...(resources ? [(entity?: Defined<'Entity'>): boolean => resources.has(entity?.resource ?? '')] : []),
   ];
-  const wanted = (state: number): boolean => !body.status?.length || body.status.includes(statusOf(state)!);
+  const masks = [...scopeMasks(table, sight, scopeTests), ...wordMasks(body, references, services)];
+  const teamMasks = teams ? scopeMasks(table, sight, [(entity) => teams.has(entity?.team ?? '')]) : [];
   const current = (state: number): boolean => body.anyAttempt || horizon !== undefined || !(state & SUPERSEDED);
 
-  const masks = [...scopeMasks(table, sight, scopeTests), ...wordMasks(body, references, services)];
-  const selection: Selection = {
-    timeColumn: body.timeField === 'finished' ? 'finishedAt' : 'time',
-    from: window.from,
-    to: window.to,
-    state: (state) => wanted(state) && current(state),
-    visible: sight.visible,
-    masks: teams ? [...scopeMasks(table, sight, [(entity) => teams.has(entity?.team ?? '')]), ...masks] : masks,
-    tests: rowTests(body, horizon, table, services.now()),
-  };
-  const rows = select(table, selection);
-  if (horizon !== undefined) return { rows, hints: [] };
+  function selectionOf(
+    { from, to }: Span,
+    { status = body.status, condition = body.condition, timeField = body.timeField }: Narrowing = {},
+  ): Selection {
+    return {
+      timeColumn: timeField === 'finished' ? 'finishedAt' : 'time',
+      from,
+      to,
+      state: (state) => (!status?.length || status.includes(statusOf(state)!)) && current(state),
+      visible: sight.visible,
+      masks: [...teamMasks, ...masks],
+      tests: rowTests({ condition, anyAttempt: body.anyAttempt }, horizon, table, services.now()),
+    };
+  }
 
-  const hints: string[] = [];
-  if (!caller.rights.canSomewhere('read')) {
-    hints.push(
-      'You hold no read permission, so you see only runs that you reported without an entity. Ask an admin for the viewer role.',
-    );
+  function hints(window: Span, narrowing: Narrowing = {}): string[] {
+    const selection = selectionOf(window, narrowing);
+    const { status = body.status } = narrowing;
+    const [teamless] = teams ? scopeMasks(table, sight, [(entity) => entity?.team === undefined]) : [];
+    const unowned = teamless?.allowed.includes(1)
+      ? select(table, { ...selection, masks: [teamless, ...masks] }).count()
+      : 0;
+    return [
+      !caller.rights.canSomewhere('read') &&
+        'You hold no read permission, so you see only runs that you reported without an entity. Ask an admin for the viewer role.',
+      unowned > 0 &&
+        `${counted(unowned, 'more run has', 'more runs have')} no team, so no team filter finds them. Leave team out to see them.`,
+      ...(status?.some((one) => FAILED_RUN_STATUSES.includes(one))
+        ? nearFailures(table, selection, status, body.anyAttempt)
+        : []),
+    ].filter((hint) => hint !== false);
   }
-  const [teamless] = teams ? scopeMasks(table, sight, [(entity) => entity?.team === undefined]) : [];
-  const unowned = teamless?.allowed.includes(1)
-    ? select(table, { ...selection, masks: [teamless, ...masks] }).count()
-    : 0;
-  if (unowned > 0) {
-    hints.push(
-      `${counted(unowned, 'more run has', 'more runs have')} no team, so no team filter finds them. Leave team out to see them.`,
-    );
-  }
-  const asksForFailures = body.status?.some((status) => FAILED_RUN_STATUSES.includes(status));
-  return { rows, hints: asksForFailures ? [...hints, ...nearFailures(table, selection, rows, body)] : hints };
+
+  return { rows: (window, narrowing) => select(table, selectionOf(window, narrowing)), hints };
 }
 
 function wordMasks(body: ListBody, references: References, { index }: RunServices): Mask[] {
@@ -119,7 +125,7 @@ function wordMasks(body: ListBody, references: References, { index }: RunService
 }
 
 function rowTests(
-  { condition = [], anyAttempt }: ListBody,
+  { condition = [], anyAttempt }: Pick<ListBody, 'condition' | 'anyAttempt'>,
   horizon: number | undefined,
   table: RunTable,
   now: number,
@@ -137,12 +143,7 @@ function rowTests(
 }
 
 /** Counts the other kinds of failure, and the failed attempts that a rerun hides. */
-function nearFailures(
-  table: RunTable,
-  selection: Selection,
-  rows: RowSet,
-  { status = [], anyAttempt }: ListBody,
-): string[] {
+function nearFailures(table: RunTable, selection: Selection, status: RunStatus[], anyAttempt: boolean): string[] {
   const hidden = (state: number): boolean => !anyAttempt && (state & SUPERSEDED) !== 0;
   const hints: string[] = [];
   for (const other of FAILED_RUN_STATUSES.filter((failed) => !status.includes(failed))) {
@@ -161,7 +162,7 @@ function nearFailures(
   const earlier = select(table, { ...selection, state: (state) => hidden(state) && wanted.includes(statusOf(state)!) });
   const [mended, rerun] = [new Set<number>(), new Set<number>()];
   for (const id of earlier.ids()) (states[id]! & MENDED ? mended : rerun).add(run[id]!);
-  if (rerun.size > 0) rows.forEachBlock((ids) => ids.forEach((id) => rerun.delete(run[id]!)));
+  if (rerun.size > 0) select(table, selection).forEachBlock((ids) => ids.forEach((id) => rerun.delete(run[id]!)));
   for (const [{ size }, how] of [
     [mended, 'rerun to success'],
     [rerun, 'rerun, with no success so far'],

@@ -24,6 +24,12 @@ export interface Window {
   zone: Zone;
 }
 
+export interface WindowEcho {
+  from: string | null;
+  to: string | null;
+  timezone: string;
+}
+
 const FORMS = 'Use {"calendar":"day","offset":-1} for yesterday, {"last":"24h"}, or an ISO date or time.';
 const zones = new LRUCache<string, Zone>({ max: 500 });
 // Zone arithmetic costs more than a day's scan, and agents ask about the same few periods again and again.
@@ -97,4 +103,19 @@ export function windowOf(since: Bound | undefined, until: Bound | undefined, tim
     throw invalid(`The window from ${isoTime(from)} to ${isoTime(to)} is empty.`, hint);
   }
   return { from, to, zone };
+}
+
+/** The window that ends where this one starts: the period before, if `since` alone named one, or else as long a time. */
+export function windowBefore({ from, to, zone }: Window, since: Bound | undefined, now: number): Window | undefined {
+  if (from === -Infinity || from >= now) return undefined;
+  const unit = typeof since === 'object' ? since.calendar : undefined;
+  return {
+    from: unit ? periodAt(from - 1, unit, zone).start : from - ((to === Infinity ? now : to) - from),
+    to: from,
+    zone,
+  };
+}
+
+export function echoOf({ from, to, zone }: Window): WindowEcho {
+  return { from: isoTime(from), to: isoTime(to), timezone: zone.name };
 }

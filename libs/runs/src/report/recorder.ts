@@ -100,8 +100,12 @@ export class Recorder {
       const known = run.findings.get(stream);
       if (known?.logRevision === log.revision && redactor.known(known.message ?? '') === (known.message ?? ''))
         continue;
-      const { message } = await this.logs.read(log, redactor);
-      findings.push({ type: 'LogRead', version: 1, data: { log: stream, logRevision: log.revision, message } });
+      const { message, category } = await this.logs.read(log, redactor);
+      findings.push({
+        type: 'LogRead',
+        version: 1,
+        data: { log: stream, logRevision: log.revision, message, category },
+      });
     }
     if (findings.length > 0) await this.log.append(FINDING_STREAM + uuid, run.findingRevision, findings);
   }

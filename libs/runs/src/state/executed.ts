@@ -15,18 +15,26 @@ export type Ask = { at: number } & (
   | { kind: 'settlement'; message: string }
 );
 
+export interface SentEffect {
+  idempotent: boolean;
+  /** Null where it is not known. */
+  tookPlace: boolean | null;
+}
+
 /** What only an attempt that Runlens executes has. Its events have one writer, so here their order counts. */
 export interface Executed {
   plan: string;
   /** With its secrets masked. */
   store: JsonObject;
   paused?: { at: number; by: string };
+  ending?: true;
   /** When the latest event happened. */
   lastAt: number;
   /** By step: the effects under way, and what people are asked. */
   leases: Map<string, Lease>;
   asks: Map<string, Ask>;
   loops: Set<string>;
+  effects: Map<string, SentEffect>;
 }
 
 type Event = EngineEvent & { at: number };
@@ -43,7 +51,17 @@ export function beginExecuted(
     leases: new Map(),
     asks: new Map(),
     loops: new Set(),
+    effects: new Map(),
   };
+}
+
+function noteEffect({ effects }: Executed, event: Event & { step: string }): void {
+  if (event.type === 'StepStarted' && event.logged)
+    effects.set(event.step, { idempotent: Boolean(event.idempotent), tookPlace: null });
+  const effect = effects.get(event.step);
+  if (effect?.tookPlace !== null) return;
+  if (event.type === 'EntityUpdateDue') effect.tookPlace = true;
+  if (event.type === 'StepFinished' && !event.effectUnknown) effect.tookPlace = event.status === 'Success';
 }
 
 /** Applies the event in place, and gives the bytes that it added. */
@@ -52,8 +70,10 @@ export function evolveExecuted(executed: Executed, event: Event, recordedAt: num
   executed.lastAt = at;
   if (!('step' in event)) {
     executed.paused = event.type === 'RunPaused' ? { at, by: event.facts.by } : undefined;
+    if (event.type === 'RunEnding') executed.ending = true;
     return 0;
   }
+  noteEffect(executed, event);
   const { leases, asks } = executed;
   const { step } = event;
   const lease = (seconds: number): unknown =>

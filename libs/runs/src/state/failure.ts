@@ -13,6 +13,8 @@ import type { Attempt, RunState, Step, Try } from './run-state.js';
 
 const MESSAGE_LENGTH = 400;
 const BRIEF_MESSAGE_LENGTH = 40;
+const EXTERNAL_SIGNALS = /SIG(?:TERM|KILL|INT|HUP)/;
+const ENDS_PROCESSES: readonly Category[] = ['evicted', 'out of memory', 'timeout', 'disk'];
 
 export interface Culprit {
   step: Step;
@@ -115,14 +117,20 @@ export function failureOf(run: RunState, attempt: Attempt): Failure | undefined 
   const around = culprit ? ancestorsOf(attempt, culprit.step).map(({ latest }) => latest.finish?.message) : [];
   const reported = attempt.executed && finish.message ? [finish.message] : [ending?.message, ...around, finish.message];
   const [own, ...outer] = reported.map(lineOf);
-  const cause = causeOf(own, (culprit?.log && run.findings.get(culprit.log.stream)?.message) ?? undefined, outer);
 
   const timedOut = ending?.status === 'Timeout' || finish.status === 'Timeout';
   const exit = describeExit(ending?.exitCode);
   const signalled = exit?.startsWith('Terminated') ? exit : undefined;
+  const finding = culprit?.log && run.findings.get(culprit.log.stream);
+  const logged = finding?.message ?? undefined;
+  // What a process said before a signal ended it does not say who sent the signal, or why.
+  const relevant =
+    !signalled || ENDS_PROCESSES.includes(finding?.category ?? 'unknown') || !EXTERNAL_SIGNALS.test(signalled);
+  const cause = causeOf(own, relevant ? logged : undefined, outer);
   const message = cause ?? signalled ?? own ?? exit ?? outer.find(Boolean) ?? (timedOut ? 'Timed out' : null);
   const element = culprit ? elementNames(attempt)(culprit.step) : null;
-  const category = categoryOf(cause ?? '');
+  const stated = categoryOf(cause ?? '');
+  const category = stated === 'unknown' && relevant ? (finding?.category ?? stated) : stated;
   return {
     culprit,
     element,

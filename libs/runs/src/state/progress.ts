@@ -1,4 +1,5 @@
 import type { Condition, RunStatus, StepStatus } from '../statuses.js';
+import { compareText } from './run-state.js';
 import type { Attempt, Step, Try } from './run-state.js';
 
 const MAX_DEPTH = 32;
@@ -108,4 +109,14 @@ export function elementNames(attempt: Attempt): (step: Step) => string {
     }
     return uses.get(title) === 1 ? title : `${title} (${id})`;
   };
+}
+
+/** The name of a step that failed and then passed on a retry; of several, the one that began first. */
+export function retriedStepOf(attempt: Attempt): string | undefined {
+  let first: Step | undefined;
+  for (const step of attempt.troubled) {
+    if (step.latest.finish?.status !== 'Success' || step.latest.number === 1) continue;
+    if (!first || (step.firstAt - first.firstAt || compareText(step.id, first.id)) < 0) first = step;
+  }
+  return first && elementNames(attempt)(first);
 }

@@ -64,6 +64,12 @@ export class RunStore {
     return run.sealed.flatMap((sealed) => this.sealer.openJson(sealed) as string[]);
   }
 
+  /** Tells whether two runs were given the same secrets, and nothing else about them. */
+  secretsDigestOf({ descriptions }: RunState): string {
+    const given = descriptions.flatMap(({ sealed }) => (sealed ? (this.sealer.openJson(sealed) as string[]) : []));
+    return given.length === 0 ? '' : this.sealer.digest(JSON.stringify([...new Set(given)].toSorted()));
+  }
+
   /** Applies those of the events that come next. False if there is a gap before one. */
   private take(run: RunState, events: StoredEvent[]): boolean {
     const weight = run.weight;

@@ -6,21 +6,17 @@ import type { JsonObject } from '#operations/json';
 import { messageOf, quote } from '#operations/refusal';
 
 const MAX_RENDERED_LENGTH = 10_000_000;
+/** Outputs, tags and turns of a `for`. Counting them bounds the time, and gives the same verdict on any machine. */
+const MAX_RENDER_STEPS = 250_000;
+/** Stands for an empty value in a URL until its place is known. No encoded value holds it. */
+const EMPTY = '\uffff';
 const TAGS = /^(?:if|unless|case|for|break|continue|assign|capture|comment|raw|#)$/;
+const TOO_LARGE = `It makes more than ${MAX_RENDERED_LENGTH} characters or items`;
 
 /** Fails the step that raised it, with this message. */
 export class StepFault extends Error {}
 
 export type Variables = JsonObject;
-
-/** A path that a template reads. */
-export interface Read {
-  path: string[];
-  /** Part of the path is worked out as it runs. */
-  dynamic: boolean;
-  /** It has a default, or is only tested, so it may be missing. */
-  optional: boolean;
-}
 
 interface Engines {
   library: typeof LiquidJs;
@@ -38,11 +34,11 @@ export function asText(value: unknown): string {
 function inUrl(value: unknown): string {
   const text = asText(value).toWellFormed();
   if (/^\.\.?$/.test(text)) throw new Error(`${quote(text)} would change the URL's path`);
-  return encodeURIComponent(text);
+  return encodeURIComponent(text) || EMPTY;
 }
 
 /** Loaded at first use: most commands render nothing. */
-function liquid(): Engines {
+export function liquid(): Engines {
   if (engines) return engines;
   const library = createRequire(import.meta.url)('liquidjs') as typeof LiquidJs;
   const create = (escape: (value: unknown) => string): LiquidJs.Liquid => {
@@ -50,34 +46,43 @@ function liquid(): Engines {
     const engine = new library.Liquid({
       ...strict,
       timezoneOffset: 0,
+      groupedExpressions: true,
       memoryLimit: MAX_RENDERED_LENGTH,
-      outputEscape: (value) => escape(library.toValue(value)),
+      outputEscape(this: { context: LiquidJs.Context }, value) {
+        const text = escape(library.toValue(value));
+        this.context.memoryLimit.use(text.length);
+        return text;
+      },
     });
     // The others read files, or write output that is not escaped.
     for (const tag of Object.keys(engine.tags)) if (!TAGS.test(tag)) delete engine.tags[tag];
     return engine;
   };
-  return (engines = { library, plain: create(asText), url: create(inUrl) });
+  const url = create(inUrl);
+  // Every value in a URL is encoded already.
+  for (const name of ['url_encode', 'cgi_escape']) url.registerFilter(name, (value: unknown) => value);
+  return (engines = { library, plain: create(asText), url });
 }
 
 export function isTemplate(text: string): boolean {
   return text.includes('{{') || text.includes('{%');
 }
 
-function parse(text: string, engine: 'plain' | 'url'): LiquidJs.Template[] {
+export function parse(text: string, engine: 'plain' | 'url'): LiquidJs.Template[] {
   const key = `${engine} ${text}`;
   const template = parsed.get(key) ?? liquid()[engine].parse(text);
   parsed.set(key, template);
   return template;
 }
 
-function faulting<Result>(text: string, work: () => Result): Result {
+export function faulting<Result>(text: string, work: () => Result): Result {
   try {
     return work();
   } catch (error) {
     const reason = messageOf(error)
       .replace(/, line:\d+, col:\d+$/, '')
-      .replace(/^undefined variable: (.*)/, '$1 is missing');
+      .replace(/^undefined variable: (.*)/, '$1 is missing')
+      .replace(/^(?:memory alloc limit exceeded|Invalid string length)/, TOO_LARGE);
     throw new StepFault(`${reason}, in the template ${quote(text)}.`);
   }
 }
@@ -92,19 +97,32 @@ export function conditionTemplate(condition: string): string {
   return isTemplate(condition) ? condition : `{{ ${condition} }}`;
 }
 
+function render(text: string, engine: 'plain' | 'url', variables: Variables): string {
+  if (!isTemplate(text)) return text;
+  const { library, [engine]: own } = liquid();
+  const context = new library.Context(variables, own.options, { sync: true }, { liquid: own });
+  let steps = 0;
+  context.renderLimit.check = (): void => {
+    if (++steps > MAX_RENDER_STEPS) throw new Error(`It takes more than ${MAX_RENDER_STEPS} steps`);
+  };
+  const rendered = String(own.renderSync(parse(text, engine), context));
+  if (rendered.length > MAX_RENDERED_LENGTH) throw new Error(TOO_LARGE);
+  return rendered;
+}
+
 export function renderText(text: string, variables: Variables): string {
-  return isTemplate(text)
-    ? faulting(text, () => String(liquid().plain.renderSync(parse(text, 'plain'), variables)))
-    : text;
+  return faulting(text, () => render(text, 'plain', variables));
 }
 
 /** Values are percent-encoded, so that they stay within their part of the URL. One that begins it is its base. */
 export function renderUrl(text: string, variables: Variables): string {
   const base = text.startsWith('{{') ? text.slice(0, text.indexOf('}}') + 2) : '';
-  const rest = text.slice(base.length);
-  const tail = isTemplate(rest)
-    ? faulting(text, () => String(liquid().url.renderSync(parse(rest, 'url'), variables)))
-    : rest;
+  const tail = faulting(text, () => {
+    const marked = render(text.slice(base.length), 'url', variables);
+    // DELETE /releases/ is not DELETE /releases/ID.
+    if (/^[^?#]*\/\uffff+(?:[/?#]|$)/.test(marked)) throw new Error("An empty value would change the URL's path");
+    return marked.replaceAll(EMPTY, '');
+  });
   const head = renderText(base, variables);
   return (tail.startsWith('/') ? head.replace(/\/$/, '') : head) + tail;
 }
@@ -135,35 +153,4 @@ export function holds(condition: string, variables: Variables): boolean {
 
 export function isCondition(condition: string): boolean {
   return soleExpression(conditionTemplate(condition)) !== undefined;
-}
-
-/** Liquid takes `a >` and `a b` without a word. */
-function checkOperands(template: LiquidJs.Template): void {
-  const { Output, TypeGuards } = liquid().library;
-  if (!(template instanceof Output)) return;
-  const tokens = template.value.initial.postfix;
-  const operators = tokens.filter(TypeGuards.isOperatorToken);
-  const binary = operators.filter(({ operator }) => operator !== 'not');
-  if (tokens.length - operators.length !== binary.length + 1) throw new Error('An operator or a value is missing');
-}
-
-/** What a template reads. It throws a StepFault if the template is not well formed. */
-export function readsOf(text: string): Read[] {
-  if (!isTemplate(text)) return [];
-  return faulting(text, () => {
-    const template = parse(text, 'plain');
-    template.forEach(checkOperands);
-    return liquid()
-      .plain.globalVariableSegmentsSync(template)
-      .map((segments): Read => {
-        const end = segments.findIndex((segment) => Array.isArray(segment));
-        const path = (end < 0 ? segments : segments.slice(0, end)).map(String);
-        const uses = text.split(path.join('.'));
-        const tested = uses
-          .slice(0, -1)
-          .some((before) => /\{%-?\s*(?:if|elsif|unless)\s[^%]*$/.test(before.slice(-200)));
-        const defaulted = uses.length > 1 && uses.slice(1).every((after) => /^\s*\|\s*default\b/.test(after));
-        return { path, dynamic: end >= 0, optional: tested || defaulted };
-      });
-  });
 }

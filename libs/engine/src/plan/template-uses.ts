@@ -1,11 +1,12 @@
 import type { Action, Element } from '#catalog/process-definitions';
 import { InputFault } from '#operations/parse-input';
 import type { Path } from '#operations/parse-input';
-import { StepFault, conditionTemplate, isCondition, readsOf } from '../templates.js';
-import type { Read } from '../templates.js';
+import { StepFault, conditionTemplate, isCondition } from '../templates.js';
 import { withBody } from './graph.js';
 import { actionOf } from './plan.js';
 import type { Plan } from './plan.js';
+import { readsOf } from './template-reads.js';
+import type { Read } from './template-reads.js';
 
 /** A read, with where its template stands in the definition. */
 export interface Use extends Read {
@@ -37,7 +38,7 @@ function usesAt(value: unknown, at: Path): Use[] {
     throw new InputFault(
       at,
       error.message,
-      'Templates are Liquid, as in {{ process.version }}. Conditions use ==, !=, <, >, contains, and, or, not.',
+      'Templates are Liquid, as in {{ process.version }}. Conditions use ==, !=, <, >, contains, and, or, not and brackets.',
     );
   }
 }

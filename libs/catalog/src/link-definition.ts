@@ -9,7 +9,7 @@ import type { Property } from './definition-parts.js';
 import { OWN_TEAM, keyOf } from './definitions.js';
 import type { Definition, Entity, Kind, RoleBinding } from './definitions.js';
 import { slugOf } from './slug.js';
-import type { Action, Deciders, Process } from './process-definitions.js';
+import type { Action, Deciders, Element, Process } from './process-definitions.js';
 
 type Link = (kind: Kind, reference: string, ...path: Path) => string;
 
@@ -22,6 +22,17 @@ function linkDeciders(deciders: Deciders | undefined, link: Link, ...path: Path)
 function linkParameters({ parameters = {} }: Action | Process, link: Link): void {
   for (const [name, parameter] of Object.entries(parameters)) {
     parameter.resource &&= link('Resource', parameter.resource, 'parameters', name, 'resource');
+  }
+}
+
+/** Spells each reference to an element as the element's own id is spelled. */
+function linkElements(elements: Element[] = []): void {
+  const ids = new Map(elements.map(({ id }) => [id.toLowerCase(), id]));
+  const spelled = (id: string): string => ids.get(id.toLowerCase()) ?? id;
+  for (const element of elements) {
+    element.next &&= element.next.map(spelled);
+    element.body &&= spelled(element.body);
+    for (const branch of element.cases ?? []) branch.next = spelled(branch.next);
   }
 }
 
@@ -44,6 +55,7 @@ export function linkDefinition(definition: Definition, all: Definitions): void {
     case 'Process':
       definition.resources &&= definition.resources.map((slug, i) => link('Resource', slug, 'resources', i));
       linkParameters(definition, link);
+      linkElements(definition.elements);
       definition.elements?.forEach((element, i) => {
         element.action &&= link('Action', element.action, 'elements', i, 'action');
         linkDeciders(element.approval, link, 'elements', i, 'approval');

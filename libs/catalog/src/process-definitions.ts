@@ -18,6 +18,7 @@ import { Named, VALUE_TYPES, slug } from './definition-parts.js';
 import type { Typed, ValueType } from './definition-parts.js';
 
 export const MAX_ITERATIONS = 10_000;
+const MAX_ELEMENTS = 1000;
 const YEAR_MS = 366 * 86_400_000;
 
 export const ELEMENT_TYPES = [
@@ -55,6 +56,7 @@ const duration: Shape = {
   expected: `${DURATION_FORM}, up to a year`,
   accepts: (value) => typeof value === 'string' && (parseDuration(value) ?? Infinity) <= YEAR_MS,
 };
+const isTemplate = (value: unknown): boolean => typeof value === 'string' && /\{[{%]/.test(value);
 const data: Shape = { ...anyJson, schema: {}, literal: true };
 
 export class Parameter implements Typed {
@@ -158,7 +160,8 @@ const iterations = integer(0, MAX_ITERATIONS);
 export class Element extends Named {
   @Required(id) id!: string;
   @Required(oneOf(ELEMENT_TYPES)) type!: ElementType;
-  @Optional(listOf(id), 'Several start in parallel. For an exclusive gateway: where no case fits.') next?: string[];
+  @Optional(listOf(id, MAX_ELEMENTS), 'Several start in parallel. For an exclusive gateway: where no case fits.')
+  next?: string[];
   @Optional(text()) action?: string;
   @Optional(jsonObject, "Values for the action's parameters.") with?: JsonObject;
   @Optional(listOf(nested(StoreRule))) store?: StoreRule[];
@@ -174,13 +177,24 @@ export class Element extends Named {
     schema: { anyOf: [iterations.schema, { type: 'string' }] },
     expected: `${iterations.expected}, or a template`,
     normalise: iterations.normalise,
-    accepts: (value) => iterations.accepts(value) || (typeof value === 'string' && value.includes('{{')),
+    accepts: (value) => iterations.accepts(value) || isTemplate(value),
   })
   count?: number | string;
-  @Optional(data, 'A list, or a template that gives one.') over?: unknown;
+  @Optional({
+    ...data,
+    schema: { anyOf: [{ type: 'array' }, { type: 'string' }] },
+    expected: `a list of at most ${MAX_ITERATIONS} items, or a template that gives one`,
+    accepts: (value) =>
+      Array.isArray(value) ? value.length <= MAX_ITERATIONS && data.accepts(value) : isTemplate(value),
+  })
+  over?: unknown;
   @Optional(data) template?: unknown;
   @Optional(storePath, 'Where the result or answer is stored.') to?: string;
-  @Optional({ ...duration, accepts: (value) => duration.accepts(value) || String(value).includes('{{') })
+  @Optional({
+    ...duration,
+    expected: `${duration.expected}, or a template`,
+    accepts: (value) => duration.accepts(value) || isTemplate(value),
+  })
   delay?: string;
   @Optional(nested(Schedule)) schedule?: Schedule;
   @Optional(template) question?: string;
@@ -194,7 +208,10 @@ export class Process extends Named {
   @Required(slug) slug!: string;
   @Optional(listOf(text()), 'Whose entities it runs on.') resources?: string[];
   @Optional(mapOf(nested(Parameter)), 'Templates read them as process.NAME.') parameters?: Record<string, Parameter>;
-  @Optional(listOf(nested(Element), 1000), 'The first is the start. Without any, another system runs the process.')
+  @Optional(
+    listOf(nested(Element), MAX_ELEMENTS),
+    'The first is the start. Without any, another system runs the process.',
+  )
   elements?: Element[];
   @Optional(duration) timeout?: string;
   @Optional(integer(1, 10_000), 'How many of its runs may be unfinished at once.') concurrency?: number;

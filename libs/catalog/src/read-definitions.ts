@@ -1,4 +1,4 @@
-import { LineCounter, isMap, isNode, isScalar, parseAllDocuments } from 'yaml';
+import { LineCounter, isCollection, isMap, isNode, isScalar, parseAllDocuments, visit } from 'yaml';
 import type { Document } from 'yaml';
 import { isObject, matchWord } from '#operations/json';
 import { InputFault, parseInput } from '#operations/parse-input';
@@ -30,10 +30,26 @@ export function readFile(name: string, text: string): Written[] {
   return documents.flatMap((document) => {
     const [error] = document.errors;
     if (error) throw invalidDefinition(placeAt(error.pos[0]), `${error.message}.`, 'Mend the YAML or JSON.');
+    refuseMisreadings(document, placeAt);
     const placeOf = (path: Path): string => placeAt(offsetOf(document, path));
     const value = valueOf(document, placeOf([]));
     if (!Array.isArray(value)) return value === null ? [] : [{ value, placeOf }];
     return value.map((item: unknown, i) => ({ value: item, placeOf: (path: Path) => placeOf([i, ...path]) }));
+  });
+}
+
+/** YAML takes these without a word, and they would be stored as something else than was meant. */
+function refuseMisreadings(document: Document, placeAt: (offset: number) => string): void {
+  visit(document, {
+    Pair(_, { key }) {
+      if (!isCollection(key)) return;
+      const hint = "Put a template in quotes: '{{ process.version }}'.";
+      throw invalidDefinition(placeAt(key.range![0]), 'YAML reads this as a mapping inside a key.', hint);
+    },
+    Scalar(_, { value, source, range }) {
+      if (typeof value !== 'number' || Number.isFinite(value)) return;
+      throw invalidDefinition(placeAt(range![0]), `JSON cannot hold the number ${source}.`, 'Put it in quotes.');
+    },
   });
 }
 

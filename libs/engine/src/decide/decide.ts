@@ -1,3 +1,4 @@
+import { isoTime } from '#operations/duration';
 import { matchWord } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { Refusal, ambiguous, invalid, quote } from '#operations/refusal';
@@ -76,14 +77,23 @@ function choose(state: Execution, candidates: Node[], element: string | undefine
   );
 }
 
+function asking(state: Execution, element: string | undefined): Node {
+  return choose(state, nodesIn(state, 'approving', 'deciding'), element, 'waiting for an approval or a decision');
+}
+
 function answerEvents(
   state: Execution,
   { by, comment, element, answer: given }: Command & { type: 'answer' },
+  now: number,
 ): EngineEvent[] {
-  const node = choose(state, nodesIn(state, 'approving', 'deciding'), element, 'waiting for an approval or a decision');
+  const node = asking(state, element);
   const fields = stepFields(state, node);
   const approval = approvalOf(state.plan, node);
-  const { approvedBy = [] } = state.steps.get(node.id)!;
+  const { approvedBy = [], dueAt = Infinity } = state.steps.get(node.id)!;
+  if (dueAt <= now) {
+    const hint = 'The step ends as Timeout once the run is resumed.';
+    throw new Refusal(409, 'NOT_WAITING', `The time to approve ${fields.step} ran out at ${isoTime(dueAt)}.`, hint);
+  }
   const deciders = approval ? approversOf(state, approval) : (node.element.deciders ?? {});
   const refusal = refusalToDecide(deciders, approvedBy, by);
   if (refusal) throw refusal;
@@ -143,7 +153,7 @@ function settleEvents(
 
 function commandEvents(state: Execution, command: Command, now: number): EngineEvent[] {
   if (command.type === 'tick') return [];
-  if (command.type === 'answer') return answerEvents(state, command);
+  if (command.type === 'answer') return answerEvents(state, command, now);
   if (command.type === 'outcome' || command.type === 'heartbeat') {
     const node = nodesIn(state, 'running', 'probing', 'updating').find((one) => workKeyOf(state, one) === command.work);
     if (!node) return [];
@@ -178,8 +188,11 @@ export function decide(from: Execution, command: Command, moment: Moment): Decis
     }
     return batch.length > 0;
   };
-  // What fell due while nobody was dispatching, such as an approval's deadline, comes before a person's answer.
-  if (command.type === 'answer') while (events.length < EVENTS_AT_ONCE && take(nextEvents(state, moment)));
+  if (command.type === 'answer') {
+    // What fell due while nobody was dispatching comes first. The answer must not pass to a question that this brings up.
+    command = { ...command, element: stepIdOf(state, asking(state, command.element)) };
+    while (events.length < EVENTS_AT_ONCE && take(nextEvents(state, moment)));
+  }
   take(commandEvents(state, command, moment.now));
   while (take(nextEvents(state, moment))) if (events.length >= EVENTS_AT_ONCE) return { events, state, more: true };
   return { events, state, more: false };

@@ -21,8 +21,9 @@ export function begin(uuid: string, plan: Plan, event: Started, earlier?: Execut
     if (index !== undefined && status !== 'Success')
       steps.set(id, { ...FRESH, phase: 'resuming', index, count, items });
     else if (update && status !== 'Success') steps.set(id, { ...FRESH, update });
-    else if (effectUnknown) steps.set(id, { ...FRESH, keyAttempt, effect, effectUnknown: status === 'Cancelled' });
+    else if (effectUnknown) steps.set(id, { ...FRESH, keyAttempt, effect, effectUnknown });
   }
+  const stepsKept = (redo && earlier?.stepsEnded) ?? 0;
   return {
     uuid,
     plan,
@@ -40,13 +41,15 @@ export function begin(uuid: string, plan: Plan, event: Started, earlier?: Execut
     storeBytes: (redo && earlier?.storeBytes) ?? 0,
     secrets: [...new Set([...(earlier?.secrets ?? []), ...secrets])],
     steps,
-    stepsEnded: 0,
+    stepsEnded: stepsKept,
+    stepsKept,
     failedEarlier: Boolean(redo && earlier?.failedEarlier),
+    failedNow: false,
     paused: false,
   };
 }
 
-function evolveStep(step: StepState, event: OfStep, attempt: number): StepState {
+function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded }: Execution): StepState {
   switch (event.type) {
     case 'ApprovalRequested':
       return {
@@ -72,7 +75,6 @@ function evolveStep(step: StepState, event: OfStep, attempt: number): StepState 
         ...step,
         phase: 'running',
         dueAt: undefined,
-        effectUnknown: false,
         effect: event.effect ?? step.effect,
         keyAttempt: step.keyAttempt ?? attempt,
       };
@@ -96,6 +98,7 @@ function evolveStep(step: StepState, event: OfStep, attempt: number): StepState 
         ...step,
         phase: 'ended',
         status,
+        endedAfter: stepsEnded,
         route,
         effectUnknown,
         dueAt: undefined,
@@ -120,7 +123,7 @@ export function evolve(state: Execution, event: Exclude<Event, Started>): Execut
   }
   const id = elementIdOf(event.step);
   const before = state.steps.get(id) ?? FRESH;
-  const steps = new Map(state.steps).set(id, evolveStep(before, event, state.attempt));
+  const steps = new Map(state.steps).set(id, evolveStep(before, event, state));
   const next = { ...state, steps };
   if (event.type === 'IterationStarted') {
     for (const inner of withBody(state.plan.nodes.get(id)!).slice(1)) {
@@ -135,6 +138,7 @@ export function evolve(state: Execution, event: Exclude<Event, Started>): Execut
   if ('secrets' in event && event.secrets) next.secrets = [...new Set([...state.secrets, ...event.secrets])];
   if (event.type === 'StepFinished') {
     next.stepsEnded++;
+    next.failedNow ||= isStepFailure(event.status);
     if (before.update && event.status === 'Success') {
       const properties = { ...(state.entity.properties as JsonObject), ...before.update.properties };
       next.entity = { ...state.entity, ...before.update, properties };

@@ -31,12 +31,15 @@ export interface StepState {
   /** The tries that count against the action's retries. */
   failures: number;
   status?: EndedStepStatus;
+  /** How many steps had ended before it did, in this attempt and those it carries on. */
+  endedAfter?: number;
   /** When the timer fires, the retry is due, or the approval lapses. */
   dueAt?: number;
   approvedBy?: string[];
   effect?: Effect;
   /** The attempt of the run that first sent the effect. Its key is used for as long as the outcome is not known. */
   keyAttempt?: number;
+  /** An effect that was sent may have taken place. Later tries and attempts inherit this until it is resolved. */
   effectUnknown?: boolean;
   update?: EntityChange;
   /** The elements that a gateway chose. */
@@ -70,8 +73,12 @@ export interface Execution {
   /** By element id. */
   steps: ReadonlyMap<string, StepState>;
   stepsEnded: number;
+  /** How many of those ended in earlier attempts. */
+  stepsKept: number;
   /** A step failed in an iteration that is over. */
   failedEarlier: boolean;
+  /** A step has failed in this attempt. */
+  failedNow: boolean;
   paused: boolean;
   /** It was stopped or has timed out, and ends once no effect is under way. */
   ending?: { status: EndedRunStatus; message: string };

@@ -26,27 +26,50 @@ export function survives(node: Node, status: EndedStepStatus | undefined): boole
   );
 }
 
-/** The failed node of the scope that ends it, if there is one. */
-export function fatalIn(state: Execution, scope: Node[]): Node | undefined {
-  return scope.find((node) => {
-    const status = state.steps.get(node.id)?.status;
-    return isStepFailure(status) && !survives(node, status);
-  });
+function isFatal(state: Execution, node: Node): boolean {
+  const status = state.steps.get(node.id)?.status;
+  return isStepFailure(status) && !survives(node, status);
 }
 
-/** An error element or a join fails because of steps before it that were let through. These are those steps. */
-export function failuresBehind(state: Execution, node: Node): Node[] {
-  if (node.element.type !== 'error' && node.element.type !== 'parallel') return [];
-  const failed = [...reach([node], 'before')].filter(
-    ({ id, element }) => isStepFailure(state.steps.get(id)?.status) && !element.tolerateFailure,
+/** Whether a failure ends the scope. One inside a loop counts while the loop still waits for its other effects. */
+export function isFailing(state: Execution, scope: Node[]): boolean {
+  return scope.some((node) =>
+    node.body.length > 0 && state.steps.get(node.id)?.phase === 'looping'
+      ? !survives(node, 'Failed') && isFailing(state, node.body)
+      : isFatal(state, node),
   );
-  return [...state.steps.keys()].flatMap((id) => failed.filter((other) => other.id === id));
 }
 
-/** The step where the failure of this one began. */
-export function firstCause(state: Execution, node: Node): Node {
-  const earlier = fatalIn(state, node.body) ?? failuresBehind(state, node)[0];
-  return earlier ? firstCause(state, earlier) : node;
+/**
+ * An error element or a join fails because of steps before it that were let through. These are the nearest such steps
+ * on the paths that the run took, and where those were only clearing up, the ones before them.
+ */
+function failuresBehind(state: Execution, node: Node): Node[] {
+  if (node.element.type !== 'error' && node.element.type !== 'parallel') return [];
+  const failed = new Set<Node>();
+  const walked = new Set([node]);
+  for (const to of walked) {
+    const { join, on } = to.element;
+    const isWon = join === 'any' && on !== 'ending' && state.steps.get(to.id)?.status === 'Success';
+    for (const from of to.before) {
+      const { status, route } = state.steps.get(from.id) ?? {};
+      const counts = isStepFailure(status) && (!from.element.tolerateFailure || handles(to, status));
+      if ((route && !route.includes(to.id)) || (isWon && (counts || status === undefined))) continue;
+      if (counts) failed.add(from);
+      if (!counts || from.doomed || from.element.type === 'parallel') walked.add(from);
+    }
+  }
+  return [...failed];
+}
+
+/** The step where the failure that ends the scope began, if one does. */
+export function firstCause(state: Execution, scope: Node[]): Node | undefined {
+  const innermost = (node: Node): Node => firstCause(state, node.body) ?? node;
+  const orderOf = ({ id }: Node): number => state.steps.get(id)!.endedAfter!;
+  return scope
+    .filter((node) => isFatal(state, node))
+    .flatMap((node) => [node, ...failuresBehind(state, node)].map(innermost))
+    .toSorted((a, b) => orderOf(a) - orderOf(b))[0];
 }
 
 export function finished(
@@ -56,15 +79,15 @@ export function finished(
   rest: Partial<Finished> = {},
 ): Finished {
   const tolerated = isStepFailure(status) && survives(node, status);
-  return { type: 'StepFinished', ...stepFields(state, node), status, ...(tolerated && { tolerated }), ...rest };
+  const effectUnknown = status !== 'Success' && state.steps.get(node.id)?.effectUnknown;
+  const facts = { ...(tolerated && { tolerated }), ...(effectUnknown && { effectUnknown }), ...rest };
+  return { type: 'StepFinished', ...stepFields(state, node), status, ...facts };
 }
 
 /** The steps that a retry does again: those that failed the run or were cut off, and what followed from a failure. */
 export function stepsToRedo(state: Execution, scope: Node[] = state.plan.top): string[] {
   const statusOf = ({ id }: Node): EndedStepStatus | undefined => state.steps.get(id)?.status;
-  const broken = scope.filter(
-    (node) => statusOf(node) === 'Cancelled' || (isStepFailure(statusOf(node)) && !survives(node, statusOf(node))),
-  );
+  const broken = scope.filter((node) => statusOf(node) === 'Cancelled' || isFatal(state, node));
   const behind = broken.flatMap((node) => failuresBehind(state, node));
   const redo = new Set([...broken, ...behind, ...reach(behind, 'after')]);
   // A step that was never begun has no state to clear, and one left over from an earlier retry keeps its own.

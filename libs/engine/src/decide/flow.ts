@@ -19,8 +19,12 @@ export function signalFrom(state: Execution, from: Node, to: Node, passed: Map<N
 }
 
 /** What the signals on a node's incoming edges mean for it. */
-export function arrival({ element: { join, on } }: Node, incoming: Signal[]): Signal {
-  const signals = on === 'ending' ? incoming.map((signal) => (signal === 'failed' ? 'live' : signal)) : incoming;
+export function arrival(state: Execution, node: Node, incoming: Signal[], passed: Map<Node, Signal>): Signal {
+  const { join, on } = node.element;
+  // A failure from before the fork is not the ending of a branch.
+  const forgives =
+    on === 'ending' && node.fork!.after.some((to) => signalFrom(state, node.fork!, to, passed) === 'live');
+  const signals = forgives ? incoming.map((signal) => (signal === 'failed' ? 'live' : signal)) : incoming;
   if (signals.length === 0 || (join === 'any' && signals.includes('live'))) return 'live';
   if (signals.includes('pending')) return 'pending';
   if (signals.includes('failed')) return 'failed';

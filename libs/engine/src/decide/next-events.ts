@@ -2,12 +2,12 @@ import { parseDuration } from '#operations/duration';
 import type { EngineEvent } from '#runs/engine-events';
 import { isStepFailure } from '#runs/statuses';
 import type { Node } from '../plan/graph.js';
-import { actionOf, approvalOf } from '../plan/plan.js';
+import { approvalOf } from '../plan/plan.js';
 import { StepFault } from '../templates.js';
 import { beginElement } from './elements.js';
 import { stepFields, stepIdOf } from './execution.js';
 import type { Execution, StepState } from './execution.js';
-import { fatalIn, finished, firstCause } from './failures.js';
+import { finished, firstCause, isFailing } from './failures.js';
 import { arrival, isOvertaken, signalFrom } from './flow.js';
 import type { Signal } from './flow.js';
 import { requestApproval, startTask } from './tasks.js';
@@ -29,8 +29,9 @@ function deadlineOf({ plan, startedAt }: Execution): number {
 
 /** When the run next has something to do because of the clock. */
 export function dueTimeOf(state: Execution): number {
-  if (state.status || state.paused || state.ending) return Infinity;
+  if (state.status || state.ending) return Infinity;
   let due = deadlineOf(state);
+  if (state.paused) return due;
   for (const { dueAt = Infinity } of state.steps.values()) due = Math.min(due, dueAt);
   return due;
 }
@@ -67,7 +68,7 @@ function continueLoop(
 ): Progress {
   const body = index < 0 ? 'over' : advanceScope(state, node.body, halted, moment);
   if (body !== 'over') return body;
-  const fatal = index < 0 ? undefined : fatalIn(state, node.body);
+  const fatal = index < 0 ? undefined : firstCause(state, node.body);
   if (fatal) return [finished(state, node, 'Failed', { message: `${stepIdOf(state, fatal)} failed.` })];
   if (halted) return [finished(state, node, 'Cancelled')];
   return [
@@ -82,10 +83,7 @@ function continueNode(state: Execution, node: Node, step: StepState, halted: boo
   const { phase, dueAt = Infinity } = step;
   if (phase === 'looping') return continueLoop(state, node, step, halted, moment);
   if (phase === 'running' || phase === 'probing' || phase === 'updating') return 'waiting';
-  if (halted) {
-    const unknown = phase === 'inDoubt' || (step.effectUnknown && actionOf(state.plan, node)?.type !== 'noop');
-    return [finished(state, node, 'Cancelled', { effectUnknown: unknown || undefined })];
-  }
+  if (halted) return [finished(state, node, 'Cancelled', phase === 'inDoubt' ? { effectUnknown: true } : {})];
   if (phase === 'resuming') return [{ type: 'StepStarted', ...stepFields(state, node), count: step.count }];
   if (phase === 'ready') {
     const unapproved = approvalOf(state.plan, node) && !step.approvedBy && !step.update;
@@ -102,7 +100,7 @@ function continueNode(state: Execution, node: Node, step: StepState, halted: boo
 }
 
 function advanceScope(state: Execution, scope: Node[], outerHalted: boolean, moment: Moment): Progress {
-  const scopeHalted = outerHalted || fatalIn(state, scope) !== undefined;
+  const scopeHalted = outerHalted || isFailing(state, scope);
   const passed = new Map<Node, Signal>();
   let progress: Progress = 'over';
   for (const node of scope) {
@@ -113,7 +111,7 @@ function advanceScope(state: Execution, scope: Node[], outerHalted: boolean, mom
     let signal: Signal = 'live';
     // What a retry left of a step still waits for its turn.
     const isLeftOver = step?.phase === 'resuming' || (step?.phase === 'ready' && !step.approvedBy);
-    if (!step || isLeftOver) signal = halted ? 'dead' : arrival(node, incoming);
+    if (!step || isLeftOver) signal = halted ? 'dead' : arrival(state, node, incoming, passed);
 
     let own: Progress = 'over';
     if (signal === 'live') {
@@ -142,17 +140,19 @@ function advanceScope(state: Execution, scope: Node[], outerHalted: boolean, mom
 }
 
 function finishRun(state: Execution): EngineEvent {
-  const fatal = fatalIn(state, state.plan.top);
-  if (fatal) return { type: 'RunFinished', status: 'Failed', cause: stepIdOf(state, firstCause(state, fatal)) };
+  const cause = firstCause(state, state.plan.top);
+  if (cause) return { type: 'RunFinished', status: 'Failed', cause: stepIdOf(state, cause) };
   if (state.ending) return { type: 'RunFinished', ...state.ending };
   const anyFailed = state.failedEarlier || [...state.steps.values()].some(({ status }) => isStepFailure(status));
-  return { type: 'RunFinished', status: anyFailed ? 'Partially Completed' : 'Completed' };
+  if (!anyFailed) return { type: 'RunFinished', status: 'Completed' };
+  const message = state.failedNow ? undefined : 'It went on from a step that failed in an earlier attempt.';
+  return { type: 'RunFinished', status: 'Partially Completed', message };
 }
 
 /** The next thing that the run does by itself, if there is any. */
 export function nextEvents(state: Execution, moment: Moment): EngineEvent[] {
-  if (state.status || state.paused) return [];
-  const progress = advanceScope(state, state.plan.top, state.ending !== undefined, moment);
+  if (state.status) return [];
+  const progress = state.paused ? 'waiting' : advanceScope(state, state.plan.top, state.ending !== undefined, moment);
   if (progress === 'over') return [finishRun(state)];
   if (!state.ending && deadlineOf(state) <= moment.now) {
     return [
@@ -163,7 +163,7 @@ export function nextEvents(state: Execution, moment: Moment): EngineEvent[] {
       },
     ];
   }
-  if (!state.ending && state.stepsEnded > MAX_STEPS) {
+  if (!state.ending && state.stepsEnded - state.stepsKept > MAX_STEPS) {
     return [{ type: 'RunEnding', status: 'Failed', message: `The run passed its limit of ${MAX_STEPS} steps.` }];
   }
   return progress === 'waiting' ? [] : progress;

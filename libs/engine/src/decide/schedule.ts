@@ -16,7 +16,7 @@ export function nextOccurrence(
   const [hour, minute] = at.split(':').map(Number);
   const first = dateOf(startedAt);
   const fits = (date: DateTime): boolean => {
-    if (weekday) return weekday.includes(WEEKDAYS[date.weekday - 1]!);
+    if (weekday?.length) return weekday.includes(WEEKDAYS[date.weekday - 1]!);
     if (dayOfMonth) return date.day === Math.min(dayOfMonth, date.daysInMonth!);
     return date.diff(first, 'days').days % everyDays === 0;
   };

@@ -3,6 +3,7 @@ import { Redactor } from '#evidence/redactor';
 import { isoTime, parseDuration } from '#operations/duration';
 import type { JsonObject } from '#operations/json';
 import type { Approvers, Effect, EngineEvent, EntityChange } from '#runs/engine-events';
+import type { EndedStepStatus } from '#runs/statuses';
 import type { Node } from '../plan/graph.js';
 import { actionOf, approvalOf } from '../plan/plan.js';
 import { StepFault, renderText, renderUrl, renderValue } from '../templates.js';
@@ -10,11 +11,14 @@ import type { Variables } from '../templates.js';
 import { stepFields } from './execution.js';
 import type { Execution } from './execution.js';
 import { finished } from './failures.js';
+import type { Finished } from './failures.js';
 import { applyRules } from './store-rules.js';
 import { variablesOf } from './variables.js';
 
 /** A worker that is not heard from for this long counts as lost. */
 export const LEASE_SECONDS = 30;
+/** Beyond an action's own retries. Without a bound, a service that drops every request would be sent it for ever. */
+const MAX_PROBED_TRIES = 10;
 
 /** How one sending of an effect, or a look at whether it took place, came out. */
 export type Outcome =
@@ -80,7 +84,10 @@ export function startTask(state: Execution, node: Node): EngineEvent[] {
       { type: 'EntityUpdateDue', ...fields, update: step.update },
     ];
   if (step?.phase === 'ready' && step.effectUnknown && !action.idempotent) {
-    return [{ type: 'StepStarted', ...fields }, doubt(state, node, 'It was cut off in the attempt before.')];
+    return [
+      { type: 'StepStarted', ...fields },
+      doubt(state, node, 'Its effect may have taken place in an earlier attempt.'),
+    ];
   }
   const effect = step?.effect ? undefined : effectOf(action, variablesOf(state, node));
   return [
@@ -135,6 +142,8 @@ export function concludeTask(state: Execution, node: Node, outcome: Outcome, now
     attempt: step.try + 1,
     nextAt: isoTime(now + delayMs),
   });
+  const end = (status: EndedStepStatus, effectUnknown: boolean, rest: Partial<Finished>): Finished =>
+    finished(state, node, status, { ...rest, effectUnknown: (effectUnknown && type !== 'noop') || undefined });
 
   if (outcome.kind === 'success') {
     if (step.phase === 'updating') return [finished(state, node, 'Success')];
@@ -142,34 +151,28 @@ export function concludeTask(state: Execution, node: Node, outcome: Outcome, now
       return [succeed(state, node, outcome.response)];
     } catch (error) {
       if (!(error instanceof StepFault)) throw error;
-      return [
-        finished(state, node, 'Failed', {
-          message: `The action succeeded, but: ${error.message}`,
-          effectUnknown: !idempotent || undefined,
-        }),
-      ];
+      return [end('Failed', true, { message: `The action succeeded, but: ${error.message}` })];
     }
   }
   const { message } = outcome;
-  if (state.ending && (outcome.kind !== 'failure' || outcome.effectUnknown)) {
-    return [
-      finished(state, node, 'Cancelled', {
-        message,
-        effectUnknown: (outcome.kind !== 'absent' && type !== 'noop') || undefined,
-      }),
-    ];
-  }
-  if (outcome.kind === 'unknown' && !idempotent) return [doubt(state, node, message)];
-  if (outcome.kind === 'absent' || (outcome.kind === 'unknown' && outcome.blameless)) {
-    return [finished(state, node, 'Unknown', { message }), again(0)];
-  }
+  if (step.phase === 'updating') return [end('Failed', false, { message })];
   const {
     exitCode,
     retryAfterMs,
     final,
-    effectUnknown = outcome.kind === 'unknown' || undefined,
+    effectUnknown = outcome.kind === 'unknown',
   } = outcome.kind === 'failure' ? outcome : {};
-  const failure = finished(state, node, outcome.status, { message, exitCode, effectUnknown });
-  const retries = retry && step.failures < retry.retries && !final && (idempotent || !effectUnknown) && !state.ending;
+  // An idempotent effect is sent again without a look at its earlier tries, so what they did stays unknown.
+  const unknown = effectUnknown || (idempotent && step.effectUnknown === true);
+  if (state.ending && (outcome.kind !== 'failure' || effectUnknown)) return [end('Cancelled', unknown, { message })];
+  if (outcome.kind === 'unknown' && !idempotent) return [doubt(state, node, message)];
+  if (outcome.kind === 'absent' && step.phase === 'probing' && step.try >= MAX_PROBED_TRIES + (retry?.retries ?? 0)) {
+    return [end('Failed', false, { message: `${message} It was sent ${step.try} times.` })];
+  }
+  if (outcome.kind === 'absent' || (outcome.kind === 'unknown' && outcome.blameless)) {
+    return [end('Unknown', unknown, { message }), again(0)];
+  }
+  const failure = end(outcome.status, unknown, { message, exitCode });
+  const retries = retry && step.failures < retry.retries && !final && (idempotent || !unknown) && !state.ending;
   return retries ? [failure, again(backoffMs(retry, step.failures, retryAfterMs))] : [failure];
 }

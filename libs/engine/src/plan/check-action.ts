@@ -1,5 +1,5 @@
 import { misfit } from '#catalog/definition-parts';
-import type { Action, Parameter } from '#catalog/process-definitions';
+import type { Action, Approval, Parameter } from '#catalog/process-definitions';
 import { isSecretName } from '#evidence/secret-patterns';
 import { InputFault } from '#operations/parse-input';
 import type { Path } from '#operations/parse-input';
@@ -76,6 +76,16 @@ export function checkParameters(parameters: Record<string, Parameter> = {}): voi
   }
 }
 
+export function checkApproval(approval: Approval | undefined): void {
+  const named = new Set(approval?.users).size;
+  if (!approval || approval.teams?.length || named === 0 || named >= approval.required) return;
+  throw new InputFault(
+    ['approval', 'required'],
+    `The approval needs ${approval.required} people, but names only ${named}.`,
+    'Name more users or a team, or lower required.',
+  );
+}
+
 function checkHttp({ request, probe, credentials = [] }: Action): void {
   if (!request) throw new InputFault([], 'An http action needs a request.', 'Add request: {method: POST, url: …}.');
   if (request.body !== undefined && request.form)
@@ -145,6 +155,7 @@ export function checkAction(action: Action): void {
   if (action.type === 'http') checkHttp(action);
   if (action.type === 'command') checkCommand(action);
   checkParameters(action.parameters);
+  checkApproval(action.approval);
   for (const use of actionUses(action)) {
     const roots = { loop: undefined, action: Object.keys(action.parameters ?? {}) };
     checkUse(use, use.at[0] === 'updateEntity' ? { ...roots, response: undefined } : roots);

@@ -10,8 +10,10 @@ type Choices = Map<Node, Set<string>>;
 
 interface Facts {
   choices: Choices;
+  /** Stands for the node in `settled`. */
+  bit: bigint;
   /** The nodes that cannot still be running when it starts. */
-  settled: Set<Node>;
+  settled: bigint;
 }
 
 function choicesOnEdge(from: Node, to: Node, { choices }: Facts): Choices {
@@ -22,11 +24,12 @@ function choicesOnEdge(from: Node, to: Node, { choices }: Facts): Choices {
     ...(cases.some((branch) => branch.next === to.id) ? [to.id] : []),
     ...(next.includes(to.id) ? [''] : []),
   ];
-  return new Map([...choices, [from, new Set(branches)]]);
+  return new Map([[from, new Set(branches)], ...choices]);
 }
 
-function ofAny([first, ...rest]: Choices[]): Choices {
-  const shared = [...(first ?? [])].filter(([gateway]) => rest.every((other) => other.has(gateway)));
+function ofAny([first = new Map(), ...rest]: Choices[]): Choices {
+  if (rest.length === 0) return first;
+  const shared = [...first].filter(([gateway]) => rest.every((other) => other.has(gateway)));
   return new Map(
     shared.map(([gateway, own]) => [gateway, new Set([...own, ...rest.flatMap((other) => [...other.get(gateway)!])])]),
   );
@@ -40,8 +43,25 @@ function ofAll(all: Choices[]): Choices {
   return choices;
 }
 
-function impossibleAt(choices: Choices): Node | undefined {
-  return [...choices].find(([, branches]) => branches.size === 0)?.[0];
+/** Whether no run makes both sets of choices. The nearest gateways come first, and tell most often. */
+function exclude(a: Choices, b: Choices): boolean {
+  const [fewer, more] = a.size < b.size ? [a, b] : [b, a];
+  for (const [gateway, own] of fewer) {
+    const other = more.get(gateway);
+    if (other && ![...own].some((branch) => other.has(branch))) return true;
+  }
+  return false;
+}
+
+/** A join on any has waited only for what lies behind every edge that can be taken along with it. */
+function settledAt(node: Node, edges: Choices[], facts: Map<Node, Facts>): bigint {
+  const behind = node.before.map((from) => facts.get(from)!.bit | facts.get(from)!.settled);
+  let settled = behind.reduce((all, bits) => all | bits, 0n);
+  if (node.element.join !== 'any') return settled;
+  for (const { bit, choices } of facts.values()) {
+    if (settled & bit && edges.some((edge, i) => !(behind[i]! & bit) && !exclude(edge, choices))) settled ^= bit;
+  }
+  return settled;
 }
 
 function factsOf(scope: Node[]): Map<Node, Facts> {
@@ -49,7 +69,7 @@ function factsOf(scope: Node[]): Map<Node, Facts> {
   for (const node of scope) {
     const edges = node.before.map((from) => choicesOnEdge(from, node, facts.get(from)!));
     const choices = node.element.join === 'all' ? ofAll(edges) : ofAny(edges);
-    const gateway = impossibleAt(choices);
+    const [gateway] = [...choices].find(([, branches]) => branches.size === 0) ?? [];
     if (gateway) {
       const message = `The join ${node.id} waits for all its branches, but ${gateway.id} takes only one of them.`;
       throw new InputFault(
@@ -58,11 +78,7 @@ function factsOf(scope: Node[]): Map<Node, Facts> {
         'Let the alternatives meet in one element before the join, or use join: any.',
       );
     }
-    const byEdge = node.before.map((from) => new Set([from, ...facts.get(from)!.settled]));
-    const settled = byEdge
-      .flatMap((set) => [...set])
-      .filter((other) => node.element.join !== 'any' || byEdge.every((set) => set.has(other)));
-    facts.set(node, { choices, settled: new Set(settled) });
+    facts.set(node, { choices, bit: 1n << BigInt(facts.size), settled: settledAt(node, edges, facts) });
   }
   return facts;
 }
@@ -74,7 +90,7 @@ export function checkBranches(plan: Plan, scope: Node[]): void {
   for (const node of scope) {
     const own = facts.get(node)!;
     const alongside = (other: Node): boolean =>
-      other !== node && !own.settled.has(other) && !impossibleAt(ofAll([own.choices, facts.get(other)!.choices]));
+      other !== node && !(own.settled & facts.get(other)!.bit) && !exclude(own.choices, facts.get(other)!.choices);
     for (const task of withBody(node)) {
       for (const target of task.element.mutates ?? actionOf(plan, task)?.mutates ?? []) {
         const earlier = changers.get(target.toLowerCase()) ?? [];

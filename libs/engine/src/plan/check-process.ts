@@ -6,7 +6,7 @@ import type { Path } from '#operations/parse-input';
 import { Refusal, quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
 import { zoneNamed } from '#runs/query/window';
-import { checkAction, checkParameters, checkUse } from './check-action.js';
+import { checkAction, checkApproval, checkParameters, checkUse } from './check-action.js';
 import { checkBranches } from './check-branches.js';
 import type { Node } from './graph.js';
 import { actionOf, pin, planOf } from './plan.js';
@@ -43,7 +43,7 @@ function exactlyOne(holder: object, fields: string[], what: string, at: Path = [
   throw new InputFault(
     at,
     `${what} needs ${fields.length > 1 ? 'exactly one of ' : ''}${fields.join(', ')}.`,
-    'Mend its fields.',
+    fields.length > 1 ? `Give it ${fields.join(' or ')}, and no more than one.` : `Add ${fields[0]}.`,
   );
 }
 
@@ -60,10 +60,15 @@ function checkForm(element: Element): void {
       `It takes: ${allowed.join(', ')}.`,
     );
   for (const fields of needs) exactlyOne(element, fields, `The ${type} ${id}`);
-  cases.forEach((branch, i) => exactlyOne(branch, ['when', 'status'], 'A case', ['cases', i]));
-  store.forEach(
-    (rule, i) => rule.op === 'delete' || exactlyOne(rule, ['value'], `A rule with op ${rule.op}`, ['store', i]),
+  cases.forEach(({ when, status }, i) =>
+    exactlyOne({ when, status: status?.[0] }, ['when', 'status'], 'A case', ['cases', i]),
   );
+  checkApproval(element.approval);
+  const empty = store.findIndex(({ op, value }) => op !== 'delete' && value === undefined);
+  if (empty >= 0) {
+    const hint = `Give it one. Empty text is "{{ '' }}", and null is "{{ nil }}".`;
+    throw new InputFault(['store', empty], `A rule with op ${store[empty]!.op} needs a value.`, hint);
+  }
   if (answers && new Set(answers.map((answer) => answer.toLowerCase())).size < Math.max(2, answers.length)) {
     throw new InputFault(['answers'], 'A decision needs two or more different answers.', 'Mend the list.');
   }

@@ -17,8 +17,12 @@ export interface Node {
   after: Node[];
   /** A loop's elements, each after all that lead to it. */
   body: Node[];
-  /** The nearest join that every path from it leads to, among those that go on without it: see `absorbs`. */
+  /** The last node that every path to it passes through. For a join, that is where its branches part. */
+  fork: Node | undefined;
+  /** The nearest join that goes on without it, on whose branches it lies, and that every path from it leads to. */
   absorbedBy: Node | undefined;
+  /** Whatever is chosen from here on, an error element is reached. */
+  doomed: boolean;
 }
 
 export interface Graph {
@@ -28,7 +32,7 @@ export interface Graph {
 }
 
 /** Whether a failure on the way to this join leaves the run going. */
-export function absorbs({ element }: Node): boolean {
+function absorbs({ element }: Node): boolean {
   return element.join === 'any' || element.on === 'ending';
 }
 
@@ -40,9 +44,12 @@ function link(nodes: Map<string, Node>, id: string, path: Path): Node {
 
 function nodesOf(elements: Element[]): Map<string, Node> {
   const nodes = new Map<string, Node>();
+  const taken = new Set<string>();
   elements.forEach((element, i) => {
     const { id } = element;
-    if (nodes.has(id)) throw new InputFault(['elements', i, 'id'], `Two elements have the id ${id}.`, 'Rename one.');
+    if (taken.has(id.toLowerCase()))
+      throw new InputFault(['elements', i, 'id'], `Two elements have the id ${id}.`, 'Rename one.');
+    taken.add(id.toLowerCase());
     nodes.set(id, {
       id,
       element,
@@ -51,7 +58,9 @@ function nodesOf(elements: Element[]): Map<string, Node> {
       before: [],
       after: [],
       body: [],
+      fork: undefined,
       absorbedBy: undefined,
+      doomed: false,
     });
   });
   for (const node of nodes.values()) {
@@ -66,14 +75,30 @@ function nodesOf(elements: Element[]): Map<string, Node> {
   return nodes;
 }
 
-/** The join that all of these chains of joins reach first. */
-function firstShared(starts: (Node | undefined)[]): Node | undefined {
-  const chains = starts.map((start) => {
-    const chain: Node[] = [];
-    for (let join = start; join; join = join.absorbedBy) chain.push(join);
-    return chain;
-  });
-  return chains[0]?.find((join) => chains.every((chain) => chain.includes(join)));
+/** Sets what follows from the paths through a scope, whose nodes each come after all that lead to them. */
+function trace(scope: Node[]): void {
+  const ranks = new Map(scope.map((node, i) => [node, i]));
+  const precedes = (a: Node, b: Node): boolean => ranks.get(a)! < ranks.get(b)!;
+  const sharedFork = (a: Node, b: Node): Node => {
+    while (a !== b) [a, b] = precedes(a, b) ? [a, b.fork!] : [a.fork!, b];
+    return a;
+  };
+  const sharedJoin = (a: Node | undefined, b: Node | undefined): Node | undefined => {
+    while (a && b && a !== b) [a, b] = precedes(a, b) ? [a.absorbedBy, b] : [a, b.absorbedBy];
+    return a && b;
+  };
+  for (const node of scope.slice(1)) node.fork = node.before.reduce(sharedFork);
+  for (const node of scope.toReversed()) {
+    const { element, after } = node;
+    const joins = after.map((next) => (absorbs(next) ? next : next.absorbedBy));
+    let join = joins.reduce(sharedJoin, joins[0]);
+    while (join && !precedes(join.fork!, node)) join = join.absorbedBy;
+    node.absorbedBy = join;
+    node.doomed =
+      element.type === 'exclusive'
+        ? Boolean(element.next?.length) && after.every(({ doomed }) => doomed)
+        : element.type === 'error' || after.some(({ doomed }) => doomed);
+  }
 }
 
 /** The process as a graph. It throws an InputFault for an unknown id, a cycle, or an element that nothing leads to. */
@@ -112,7 +137,6 @@ export function graphOf(elements: Element[]): Graph {
           throw new InputFault(node.path, `Loops nest at most ${MAX_LOOP_DEPTH} deep.`, 'Flatten them.');
         node.body = scopeFrom(link(nodes, node.element.body, [...node.path, 'body']), node, depth + 1);
       }
-      node.absorbedBy = firstShared(node.after.map((next) => (absorbs(next) ? next : next.absorbedBy)));
       trail.pop();
       order.push(node);
     };
@@ -121,14 +145,17 @@ export function graphOf(elements: Element[]): Graph {
   }
 
   const top = scopeFrom(nodes.get(elements[0]!.id)!, undefined, 0);
-  for (const node of nodes.values()) {
-    if (placed.has(node)) continue;
+  const stray = [...nodes.values()].filter((node) => !placed.has(node));
+  const bodies = new Set(stray.map(({ element }) => element.body));
+  const first = stray.find(({ before, id }) => before.length === 0 && !bodies.has(id)) ?? stray[0];
+  if (first) {
     throw new InputFault(
-      node.path,
-      `Nothing leads to the element ${node.id}.`,
+      first.path,
+      `Nothing leads to the element ${first.id}.`,
       `Name it in another's next, or remove it. The run starts at ${top[0]!.id}.`,
     );
   }
+  for (const scope of [top, ...[...nodes.values()].map(({ body }) => body)]) trace(scope);
   return { nodes, top };
 }
 

@@ -137,7 +137,10 @@ describe('an approval', () => {
   it('needs the element where several wait', async () => {
     const fork = { id: 'fork', type: 'parallel', next: ['eu', 'us'] };
     const run = await begin(fork, task('eu', { approval: {}, name: 'Europe' }), task('us', { approval: {} }));
-    expect(await refusalOf(decide(run, 'approve', 'bob'))).toMatchObject({ status: 400, hint: 'Use one of: eu, us.' });
+    expect(await refusalOf(decide(run, 'approve', 'bob'))).toMatchObject({
+      status: 400,
+      hint: 'Set element to one of: eu, us.',
+    });
     for (const { element } of (await wait(run)).waitingOn) await decide(run, 'approve', 'bob', { element });
     expect((await ended(run)).status).toBe('Completed');
   });

@@ -1,7 +1,7 @@
 import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import type { Lens } from '../support/open-instance.js';
-import { AT, eachWithLens, event, iso, linesIn, pagesOf, started } from './fixtures.js';
+import { AT, eachWithLens, event, iso, linesIn, started } from './fixtures.js';
 
 let lens: Lens;
 eachWithLens((own) => (lens = own));
@@ -80,15 +80,22 @@ const stories = fc
     });
   });
 
+/** Each run has a reporter who sees no other, so that its history is its own too. */
 async function outcomeOf(run: string, batches: object[][]) {
+  await lens.apply({ kind: 'User', slug: run }, { kind: 'RoleBinding', slug: run, user: run, role: 'reporter' });
   let uuid = '';
-  for (const batch of batches) uuid = (await lens.report(batch.map((own) => ({ ...own, run })))).runs[run];
-  const pages = await pagesOf(lens, { anyAttempt: true, limit: 500, maxBytes: 1_000_000 });
+  for (const batch of batches)
+    uuid = (
+      await lens.report(
+        batch.map((own) => ({ ...own, run })),
+        run,
+      )
+    ).runs[run];
   const outcome = {
-    rows: pages.flatMap(({ items }) => items).filter((row: any) => row.uuid === uuid),
-    latest: await lens.get(uuid),
-    first: await lens.get(uuid, { attempt: 1 }),
-    log: await lens.call('get_run_log', { run_uuid: uuid, attempt: 1, element: 'build', stepAttempt: 1 }),
+    rows: (await lens.list({ anyAttempt: true }, run)).items,
+    latest: await lens.get(uuid, {}, run),
+    first: await lens.get(uuid, { attempt: 1 }, run),
+    log: await lens.call('get_run_log', { run_uuid: uuid, attempt: 1, element: 'build', stepAttempt: 1 }, run),
   };
   return JSON.parse(JSON.stringify(outcome).replaceAll(uuid, 'UUID'));
 }

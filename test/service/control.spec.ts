@@ -264,5 +264,6 @@ describe('runs of other systems', () => {
     );
     expect(Object.values(runs)).not.toContain(run);
     expect((await lens.list({ source: 'runlens' })).items).toMatchObject([{ uuid: run, status: 'Wait' }]);
+    expect((await lens.get(run)).uuid).toBe(run);
   });
 });

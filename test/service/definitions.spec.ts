@@ -24,8 +24,6 @@ const EVERY_KIND = `{kind: Team, slug: payments}
 ---
 {kind: Resource, slug: services, properties: {language: {type: string}, replicas: {type: number}}}
 ---
-{kind: Entity, resource: services, slug: ledger}
----
 kind: Entity
 resource: services
 slug: api-gateway
@@ -57,7 +55,7 @@ elements:             # the first element is the start; one with no \`next\` is 
 
 describe('apply', () => {
   it('takes a file with every kind, the examples, and the one in the documentation', async () => {
-    expect(await apply(EVERY_KIND)).toMatchObject({ created: 8 });
+    expect(await apply(EVERY_KIND)).toMatchObject({ created: 7, hints: [expect.stringContaining('services/ledger')] });
     await apply(/```yaml\n(.*?)```/s.exec(read('docs/processes.md'))![1]!);
     await apply(...EXAMPLES);
     expect(await apply(...EXAMPLES)).toMatchObject({ created: 0, updated: 0 });
@@ -69,7 +67,7 @@ describe('apply', () => {
       field.replace(/: .*/, (value) => value.toUpperCase()),
     ).replace('POST', 'post');
     for (const text of [`\ufeff${EVERY_KIND}`, EVERY_KIND.replaceAll('\n', '\r\n'), shouted])
-      expect(await apply(text)).toMatchObject({ unchanged: 8 });
+      expect(await apply(text)).toMatchObject({ unchanged: 7 });
   });
 
   it('refuses a changed action that no longer suits a process that uses it', async () => {

@@ -3,7 +3,7 @@ import { canonicalJson } from '#operations/json';
 import type { Operation } from '#operations/operation';
 import { Budgeted, fitRows } from '#operations/paging';
 import { InputFault } from '#operations/parse-input';
-import { forbidden, invalid } from '#operations/refusal';
+import { forbidden, invalid, quote } from '#operations/refusal';
 import { MAX_REQUEST_BYTES } from '#operations/toolbox';
 import type { Catalog, Draft } from './catalog.js';
 import { keyOf } from './definitions.js';
@@ -42,6 +42,7 @@ export interface ApplyAnswer {
   unchanged: number;
   changes: Change[];
   omittedChanges?: number;
+  hints?: string[];
 }
 
 function at<Result>({ placeOf }: Written, work: () => Result): Result {
@@ -89,6 +90,17 @@ function plan(written: Written[], { catalog, checkDefinition }: ApplyServices, d
   });
 }
 
+function looseEndsOf(draft: Draft): string[] {
+  const targets = [...draft.changes.values()].flatMap((item) => (item.kind === 'Entity' ? (item.relations ?? []) : []));
+  const loose = [...new Set(targets.map(({ to }) => to))].filter((key) => !draft.of('Entity').withKey(key));
+  const named = loose.slice(0, 3).map(quote).join(', ');
+  return loose.length > 0
+    ? [
+        `Relations name ${named}${loose.length > 3 ? ' and more' : ''}, not defined so far. They take effect once it is.`,
+      ]
+    : [];
+}
+
 export const applyDefinitions: Operation<ApplyInput, ApplyServices> = {
   name: 'apply_definitions',
   description:
@@ -107,8 +119,8 @@ export const applyDefinitions: Operation<ApplyInput, ApplyServices> = {
       ...files.flatMap((file) => readFile(file.name, file.text ?? '')),
     ];
     if (written.length === 0) throw invalid('There is no definition to apply.', 'Send body.definitions or body.files.');
-    const changes = await services.catalog.change((draft) => {
-      const planned = plan(written, services, draft);
+    const { changes, hints } = await services.catalog.change((draft) => {
+      const planned = { changes: plan(written, services, draft), hints: looseEndsOf(draft) };
       if (dryRun) draft.changes.clear();
       return planned;
     });
@@ -116,6 +128,7 @@ export const applyDefinitions: Operation<ApplyInput, ApplyServices> = {
     const counts = { dryRun, created, updated: changes.length - created, unchanged: written.length - changes.length };
     return fitRows(changes.length, maxBytes, (shown) => ({
       ...counts,
+      ...(hints.length > 0 && { hints }),
       changes: changes.slice(0, shown),
       ...(shown < changes.length && { omittedChanges: changes.length - shown }),
     }));

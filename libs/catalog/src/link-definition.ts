@@ -22,6 +22,9 @@ function linkDeciders(deciders: Deciders | undefined, link: Link, ...path: Path)
 function linkParameters({ parameters = {} }: Action | Process, link: Link): void {
   for (const [name, parameter] of Object.entries(parameters)) {
     parameter.resource &&= link('Resource', parameter.resource, 'parameters', name, 'resource');
+    if (parameter.type === 'entity' && typeof parameter.default === 'string') {
+      parameter.default = link('Entity', parameter.default, 'parameters', name, 'default');
+    }
   }
 }
 
@@ -72,7 +75,9 @@ export function linkDefinition(definition: Definition, all: Definitions): void {
       }
       definition.team &&= link('Team', definition.team, 'team');
       definition.owner &&= link('User', definition.owner, 'owner');
-      definition.relations?.forEach((relation, i) => (relation.to = link('Entity', relation.to, 'relations', i, 'to')));
+      definition.relations?.forEach((relation, i) => {
+        relation.to = comingKeyOf(relation.to, all) ?? link('Entity', relation.to, 'relations', i, 'to');
+      });
       checkProperties(definition, all.of('Resource').resolve(definition.resource).properties ?? {});
       break;
     case 'RoleBinding':
@@ -88,6 +93,13 @@ export function linkDefinition(definition: Definition, all: Definitions): void {
       break;
     case 'Team':
   }
+}
+
+/** Teams define their entities apart, so a relation may name one that is still to come, if it names its resource too. */
+function comingKeyOf(reference: string, all: Definitions): string | undefined {
+  const key = slugOf(reference);
+  const [, resource = ''] = /^([^/]+)\/./.exec(key) ?? [];
+  return all.of('Resource').withKey(resource) && all.of('Entity').called(key).length === 0 ? key : undefined;
 }
 
 /** The scope, unless it is an entity. */

@@ -3,7 +3,7 @@ import { messageOf } from '#operations/refusal';
 import { ROOMY, withCalls } from '../connect.js';
 import { filesAt, readText } from '../read-files.js';
 import type { Settings } from '../settings.js';
-import { print, printJson, table } from '../terminal.js';
+import { note, print, printJson, table } from '../terminal.js';
 
 interface Options {
   file: string[];
@@ -32,4 +32,5 @@ export async function apply(settings: Settings, { file, dryRun, json }: Options)
     )),
     `${created} created, ${updated} updated, ${unchanged} unchanged.${dryRun ? ' This was a dry run: nothing was stored.' : ''}`,
   );
+  note(...(answer.hints ?? []));
 }

@@ -1,7 +1,7 @@
 import { isoTime } from '#operations/duration';
 import { matchWord } from '#operations/json';
 import type { JsonObject } from '#operations/json';
-import { Refusal, ambiguous, invalid, quote } from '#operations/refusal';
+import { Refusal, invalid, quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
 import { refusalToDecide } from '#runs/control/deciders';
 import type { Person } from '#runs/control/deciders';
@@ -65,7 +65,13 @@ function choose(state: Execution, candidates: Node[], element: string | undefine
   const matches = candidates.filter((node, i) =>
     [undefined, node.id.toLowerCase(), names[i]!.toLowerCase()].includes(element?.toLowerCase()),
   );
-  if (matches.length > 1) throw ambiguous('element', element ?? '', names);
+  if (matches.length > 1)
+    throw new Refusal(
+      400,
+      'AMBIGUOUS',
+      `Several steps of this run are ${what}.`,
+      `Set element to one of: ${names.join(', ')}.`,
+    );
   if (matches[0]) return matches[0];
   const hint =
     names.length > 0 ? `Set element to one of: ${names.join(', ')}.` : 'get_process_run shows what the run waits on.';

@@ -1,13 +1,14 @@
 import { parseDuration } from '#operations/duration';
 import type { EngineEvent } from '#runs/engine-events';
 import { isStepFailure } from '#runs/statuses';
+import { withBody } from '../plan/graph.js';
 import type { Node } from '../plan/graph.js';
 import { approvalOf } from '../plan/plan.js';
 import { StepFault } from '../templates.js';
 import { beginElement } from './elements.js';
 import { stepFields, stepIdOf } from './execution.js';
 import type { Execution, StepState } from './execution.js';
-import { finished, firstCause, isFailing } from './failures.js';
+import { finished, firstCause, isFailing, stepsToRedo } from './failures.js';
 import { arrival, isOvertaken, signalFrom } from './flow.js';
 import type { Signal } from './flow.js';
 import { requestApproval, startTask } from './tasks.js';
@@ -139,10 +140,20 @@ function advanceScope(state: Execution, scope: Node[], outerHalted: boolean, mom
   return progress;
 }
 
+/** The steps that a retry would do again. A bare id stands for every iteration of a loop that would start over. */
+function redoOf(state: Execution): string[] {
+  return stepsToRedo(state).flatMap((id) => {
+    const node = state.plan.nodes.get(id)!;
+    return state.steps.get(id)?.status === 'Success' && node.body.length > 0
+      ? withBody(node).map((inner) => inner.id)
+      : [stepIdOf(state, node)];
+  });
+}
+
 function finishRun(state: Execution): EngineEvent {
   const cause = firstCause(state, state.plan.top);
-  if (cause) return { type: 'RunFinished', status: 'Failed', cause: stepIdOf(state, cause) };
-  if (state.ending) return { type: 'RunFinished', ...state.ending };
+  if (cause) return { type: 'RunFinished', status: 'Failed', cause: stepIdOf(state, cause), redo: redoOf(state) };
+  if (state.ending) return { type: 'RunFinished', ...state.ending, redo: redoOf(state) };
   const anyFailed = state.failedEarlier || [...state.steps.values()].some(({ status }) => isStepFailure(status));
   if (!anyFailed) return { type: 'RunFinished', status: 'Completed' };
   const message = state.failedNow ? undefined : 'It went on from a step that failed in an earlier attempt.';

@@ -97,6 +97,7 @@ export function startTask(state: Execution, node: Node): EngineEvent[] {
       effect,
       leaseSeconds: LEASE_SECONDS,
       logged: action.type !== 'noop' || undefined,
+      idempotent: action.idempotent,
     },
   ];
 }

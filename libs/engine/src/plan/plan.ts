@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { Definitions } from '#catalog/catalog';
 import type { Action, Approval, Process } from '#catalog/process-definitions';
 import { canonicalJson } from '#operations/json';
-import { graphOf } from './graph.js';
+import { graphOf, withBody } from './graph.js';
 import type { Graph, Node } from './graph.js';
 
 /** A process with its actions, as they stood when a run started. */
@@ -38,10 +38,16 @@ export function statusAllowed(allowed: string[] | undefined, status: string | un
   return !allowed?.length || allowed.some((one) => one.toLowerCase() === status?.toLowerCase());
 }
 
+/** The elements that a start may come to. Skipping a loop skips all that it holds. */
+export function nodesLeft(plan: Plan, skipped: readonly string[]): Node[] {
+  const left = new Set(skipped.flatMap((id) => withBody(plan.nodes.get(id)!)));
+  return [...plan.nodes.values()].filter((node) => !left.has(node));
+}
+
 export function tasksOf(plan: Plan, skipped: readonly string[] = []): { node: Node; action: Action }[] {
-  return [...plan.nodes.values()].flatMap((node) => {
+  return nodesLeft(plan, skipped).flatMap((node) => {
     const action = actionOf(plan, node);
-    return action && !skipped.includes(node.id) ? [{ node, action }] : [];
+    return action ? [{ node, action }] : [];
   });
 }
 

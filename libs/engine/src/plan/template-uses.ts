@@ -2,8 +2,7 @@ import type { Action, Element } from '#catalog/process-definitions';
 import { InputFault } from '#operations/parse-input';
 import type { Path } from '#operations/parse-input';
 import { StepFault, conditionTemplate, isCondition } from '../templates.js';
-import { withBody } from './graph.js';
-import { actionOf } from './plan.js';
+import { actionOf, nodesLeft } from './plan.js';
 import type { Plan } from './plan.js';
 import { readsOf } from './template-reads.js';
 import type { Read } from './template-reads.js';
@@ -60,22 +59,32 @@ export function usesIn(
   plan: Plan,
   { skipped = [], actions = true }: { skipped?: string[]; actions?: boolean } = {},
 ): Use[] {
-  const left = new Set(skipped.flatMap((id) => withBody(plan.nodes.get(id)!)));
-  return [...plan.nodes.values()].flatMap((node) => {
+  return nodesLeft(plan, skipped).flatMap((node) => {
     const action = actions && actionOf(plan, node);
-    return left.has(node) ? [] : [...elementUses(node.element), ...(action ? actionUses(action) : [])];
+    return [...elementUses(node.element), ...(action ? actionUses(action) : [])];
   });
 }
 
-/** The paths of the start's context that these read, without those that a longer one implies. */
+export interface ContextRead {
+  /** The keys joined by dots. */
+  name: string;
+  keys: string[];
+  isList: boolean;
+}
+
+/** What these read of the start's context, without the paths that a longer one implies. */
+export function contextReads(uses: Use[]): ContextRead[] {
+  const reads = new Map<string, ContextRead>();
+  for (const { path } of uses.filter((use) => use.path[0] === 'context' && use.path.length > 1)) {
+    const end = path.findIndex((key, i) => i > 1 && /^(?:size|first|last)$/.test(key));
+    const keys = path.slice(1, end < 0 ? undefined : end);
+    const name = keys.map((key) => (key.includes('.') ? JSON.stringify(key) : key)).join('.');
+    reads.set(name, { name, keys, isList: end >= 0 || (reads.get(name)?.isList ?? false) });
+  }
+  const names = [...reads.keys()].toSorted();
+  return names.filter((name) => !names.some((other) => other.startsWith(`${name}.`))).map((name) => reads.get(name)!);
+}
+
 export function contextPaths(uses: Use[]): string[] {
-  const paths = uses
-    .filter(({ path }) => path[0] === 'context' && path.length > 1)
-    .map(({ path }) =>
-      path
-        .slice(1)
-        .join('.')
-        .replace(/\.(?:size|first|last)(?:\..*)?$/, ''),
-    );
-  return [...new Set(paths)].filter((path) => !paths.some((other) => other.startsWith(`${path}.`))).toSorted();
+  return contextReads(uses).map(({ name }) => name);
 }

@@ -10,13 +10,12 @@ import type { StartFacts } from '#runs/engine-events';
 import { survives } from '../decide/failures.js';
 import { currentPlan } from '../plan/current-plan.js';
 import { reach, withBody } from '../plan/graph.js';
-import { actionOf, approvalOf, statusAllowed } from '../plan/plan.js';
+import { actionOf, approvalOf, statusAllowed, tasksOf } from '../plan/plan.js';
 import type { Plan } from '../plan/plan.js';
 import type { ActiveRuns } from '../store/active-runs.js';
 import type { Secrets } from '../store/secrets.js';
 import { BLOCKER_CODES, mergeHint } from './start-request.js';
 import type { Blocker, StartRequest } from './start-request.js';
-import { tasksLeft } from './tasks-left.js';
 import { ValueCheck } from './value-blockers.js';
 
 export interface Views {
@@ -59,7 +58,7 @@ export function bindingBlockers(process: Defined<'Process'>, entity: Entity): Bl
 }
 
 export function credentialBlockers(plan: Plan, skipped: string[], { user }: Caller, secrets: Secrets): Blocker[] {
-  const missing = tasksLeft(plan, skipped)
+  const missing = tasksOf(plan, skipped)
     .flatMap(({ action }) => action.credentials ?? [])
     .filter((credential) => secrets.valueOf(credential, user) === undefined);
   return [...new Map(missing.map((credential) => [credential.secret, credential])).values()].map(
@@ -74,7 +73,7 @@ export function credentialBlockers(plan: Plan, skipped: string[], { user }: Call
 
 /** The process's own condition, and those of the tasks that are sure to meet the entity with its present status. */
 export function statusBlockers(plan: Plan, skipped: string[], entity: Entity): Blocker[] {
-  const certain = tasksLeft(plan, skipped).filter(
+  const certain = tasksOf(plan, skipped).filter(
     ({ node, action }) =>
       action.entityStatus &&
       !node.loop &&
@@ -158,6 +157,6 @@ export function readinessOf(request: StartRequest, views: Views): Readiness {
     blockers: blockers.toSorted((a, b) => BLOCKER_CODES.indexOf(a.code) - BLOCKER_CODES.indexOf(b.code)),
     plan,
     values,
-    approvalRequired: tasksLeft(plan, values.skipped).some(({ node }) => approvalOf(plan, node)),
+    approvalRequired: tasksOf(plan, values.skipped).some(({ node }) => approvalOf(plan, node)),
   };
 }

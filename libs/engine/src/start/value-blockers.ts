@@ -6,11 +6,10 @@ import { quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
 import { actionOf, isSkippable, tasksOf } from '../plan/plan.js';
 import type { Plan } from '../plan/plan.js';
-import { contextPaths, usesIn } from '../plan/template-uses.js';
+import { contextReads, usesIn } from '../plan/template-uses.js';
 import { howToGive, readValue } from './parameter-value.js';
 import { mergeHint } from './start-request.js';
 import type { Blocker, StartRequest, StartValues } from './start-request.js';
-import { tasksLeft } from './tasks-left.js';
 
 const MAX_VALUE_BYTES = 1024 * 1024;
 
@@ -115,7 +114,7 @@ export class ValueCheck {
         `${tasks} ${mergeHint(spelling, [spelling.actions, name], null)}`,
       );
     }
-    const left = new Set(tasksLeft(plan, skipped).map(({ node }) => node.id));
+    const left = new Set(tasksOf(plan, skipped).map(({ node }) => node.id));
     const checked = tasksOf(plan).flatMap(({ node: { id, element }, action }) => {
       if (!action.parameters && !given.has(id)) return [];
       const values = this.form({
@@ -176,8 +175,7 @@ export class ValueCheck {
   private context(skipped: string[]): void {
     const { values, spelling } = this.request;
     const needed = usesIn(this.plan, { skipped }).filter(({ optional }) => !optional);
-    for (const path of contextPaths(needed)) {
-      const keys = path.split('.');
+    for (const { name: path, keys, isList } of contextReads(needed)) {
       const found = keys.reduce<unknown>(
         (holder, key) =>
           typeof holder === 'object' && holder !== null && Object.hasOwn(holder, key)
@@ -190,7 +188,7 @@ export class ValueCheck {
         'CONTEXT_MISSING',
         path,
         `A template reads context.${path}, which was not given.`,
-        mergeHint(spelling, [spelling.context, ...keys], 'VALUE'),
+        mergeHint(spelling, [spelling.context, ...keys], isList ? ['VALUE'] : 'VALUE'),
       );
     }
   }

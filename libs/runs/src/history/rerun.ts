@@ -47,7 +47,11 @@ function repeatsOf({ run, attempt }: Side): Repeat[] | null {
       : [
           {
             element,
-            on: status !== 'Partially Completed' && redo?.includes(element) ? 'retry' : 'restart',
+            on:
+              status !== 'Partially Completed' &&
+              (redo?.includes(element) || redo?.includes(element.replace(/\[.*/, '')))
+                ? 'retry'
+                : 'restart',
             idempotent,
             tookPlace,
           },

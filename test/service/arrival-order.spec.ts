@@ -113,7 +113,12 @@ it('comes to one outcome however events are shuffled, repeated and batched', asy
     expect(linesIn(expected.log.passages)).toEqual(lines);
     for (const row of expected.rows.filter(({ attempt }: any) => attempt === 1))
       expect(expected.first).toMatchObject(row);
-    expect(await lens.report(events.map((own) => ({ ...own, run })))).toMatchObject({
+    expect(
+      await lens.report(
+        events.map((own) => ({ ...own, run })),
+        run,
+      ),
+    ).toMatchObject({
       accepted: 0,
       duplicates: events.length,
     });

@@ -58,7 +58,7 @@ export class Redactor {
 
   /** For JSON. A value under a secret-looking name is masked whole. */
   value(value: unknown, name = ''): unknown {
-    if (holdsSecret(name, value)) return MASK;
+    if (holdsSecret(name, value) || this.isKnownNumber(value)) return MASK;
     if (typeof value === 'string') return this.text(value);
     if (typeof value !== 'object' || value === null) return value;
     const entries = Object.entries(value).map(
@@ -76,13 +76,20 @@ export class Redactor {
   /** The same for every text in a JSON value. */
   knownIn<Value>(value: Value): Value {
     if (typeof value === 'string') return this.known(value) as Value;
+    if (this.isKnownNumber(value)) return MASK as Value;
     if (typeof value !== 'object' || value === null || this.forms.length === 0) return value;
     if (Array.isArray(value)) return value.map((item: unknown) => this.knownIn(item)) as Value;
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.knownIn(item)])) as Value;
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [this.known(key), this.knownIn(item)]),
+    ) as Value;
   }
 
   get knownCount(): number {
     return this.forms.length;
+  }
+
+  private isKnownNumber(value: unknown): boolean {
+    return typeof value === 'number' && this.forms.includes(String(value));
   }
 
   private mask(text: string): string {

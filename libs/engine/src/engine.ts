@@ -64,7 +64,10 @@ export class Engine {
 
   /** A command that cannot be obeyed throws a Refusal. */
   submit(uuid: string, command: Command): Promise<Decision> {
-    return this.inTurn(uuid, (held) => this.commit(held, decide(held.state!, command, this.moment())));
+    return this.inTurn(uuid, (held) => {
+      const moment = this.moment();
+      return this.commit(held, decide(held.state!, command, moment), moment);
+    });
   }
 
   /** Starts an attempt, within the run's turn. */
@@ -86,7 +89,7 @@ export class Engine {
       runAttempt: held.state && held.state.attempt + 1,
     };
     const decision = decide(begin(held.uuid, plan, started, held.state), { type: 'tick' }, moment);
-    return this.commit(held, { ...decision, events: [started, ...decision.events] });
+    return this.commit(held, { ...decision, events: [started, ...decision.events] }, moment);
   }
 
   /** Resolves once no command is under way. */
@@ -98,7 +101,7 @@ export class Engine {
     return { now: this.now(), dispatching: this.worker?.active ?? false };
   }
 
-  private async commit({ uuid, revision, state: before }: Held, decision: Decision): Promise<Decision> {
+  private async commit({ uuid, revision, state: before }: Held, decision: Decision, moment: Moment): Promise<Decision> {
     const { events, state } = decision;
     if (events.length > 0) {
       const stored = events.map((event) => storedForm(event, state.plan, redactorOf(state), this.sealer));
@@ -106,7 +109,8 @@ export class Engine {
     }
     if (state.status) this.unfinished.delete(uuid);
     else this.unfinished.set(uuid, { uuid, revision: revision + events.length, state });
-    this.worker?.observe(before, decision);
+    // A worker that began during the append may not have found the run, and the decision left its tasks unsent.
+    this.worker?.observe(before, moment.dispatching ? decision : { ...decision, more: true });
     return decision;
   }
 

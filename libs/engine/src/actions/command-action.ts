@@ -62,21 +62,25 @@ export async function performCommand(job: Job): Promise<Outcome> {
     });
     await once(child, 'spawn');
   } catch (error) {
-    return { kind: 'failure', status: 'Failed', message: `${program} could not be started: ${messageOf(error)}` };
+    // A missing folder gives the same error as a missing program.
+    const message = `${program} could not be started${action.cwd ? ` in ${action.cwd}` : ''}: ${messageOf(error)}`;
+    return { kind: 'failure', status: 'Failed', message };
   }
 
-  const maxLength = action.maxResponseBytes ?? DEFAULT_RESPONSE_BYTES;
+  let bytesLeft = action.maxResponseBytes ?? DEFAULT_RESPONSE_BYTES;
   let stdout = '';
   const drained = Promise.all([
-    drain(child.stderr!, log),
+    drain(child.stderr!, (text) => log.write(text)),
     drain(child.stdout!, (text) => {
-      if (stdout.length <= maxLength) stdout += text;
-      return secretResponse ? undefined : log(text);
+      if ((bytesLeft -= Buffer.byteLength(text)) >= 0) stdout += text;
+      return secretResponse ? undefined : log.write(text);
     }),
   ]);
   const exited = once(child, 'exit') as Promise<[number | null, NodeJS.Signals | null]>;
   const exit = signal.aborted ? undefined : await Promise.race([exited, once(signal, 'abort').then(() => undefined)]);
   if (!exit) await endGroup(child);
+  // While the log holds the reading back, its last lines are still in the pipes.
+  await log.flush();
   // A process that it left running may hold the pipes open for ever.
   await Promise.race([drained, sleep(GRACE_MS, undefined, { ref: false })]);
   child.stdout?.destroy();
@@ -99,7 +103,6 @@ export async function performCommand(job: Job): Promise<Outcome> {
     };
   if (code !== 0)
     return { kind: 'failure', status: 'Failed', message: `Exited with code ${code}`, exitCode: code ?? undefined };
-  const output =
-    stdout.length > maxLength ? {} : { stdout: stdout.trimEnd(), body: parseJson(stdout) ?? stdout.trimEnd() };
+  const output = bytesLeft < 0 ? {} : { stdout: stdout.trimEnd(), body: parseJson(stdout) ?? stdout.trimEnd() };
   return { kind: 'success', response: { exitCode: 0, ...output } };
 }

@@ -3,6 +3,7 @@ import type { OutgoingHttpHeaders } from 'node:http';
 import { isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { VERSION } from '#operations/version';
+import type { Effect } from '#runs/engine-events';
 import type { Outcome } from '../decide/tasks.js';
 import { DEFAULT_RESPONSE_BYTES, cutOffOutcome, parseJson } from './job.js';
 import type { Job } from './job.js';
@@ -11,12 +12,17 @@ import type { Reply } from './send-request.js';
 
 /** A gateway says these when it lost touch with the service, which may have done the work. */
 const GATEWAY_FAILURES = new Set([502, 504]);
+const MAX_REDIRECTS = 5;
+
+/** JSON may spell a secret with escapes, such as `\/`, under which it would not be masked. */
+function plainly(text: string): string {
+  return (text.includes('\\') && JSON.stringify(parseJson(text))) || text.trimEnd();
+}
 
 async function exchange(
   job: Job,
-  method: string,
-  url: string,
-  own: Record<string, string> = {},
+  { method = 'GET', url = '', headers: own = {} }: Effect,
+  maxRedirects: number,
   content?: [type: string, body: string],
 ): Promise<Reply> {
   const headers: OutgoingHttpHeaders = {
@@ -33,7 +39,7 @@ async function exchange(
     ]),
   );
   const maxBytes = job.action.maxResponseBytes ?? DEFAULT_RESPONSE_BYTES;
-  void job.log(`${method} ${url}\n`);
+  void job.log.write(`${method} ${url}\n`);
   const reply = await sendRequest({
     method,
     url,
@@ -41,11 +47,12 @@ async function exchange(
     credentials,
     body: content?.[1],
     maxBytes,
+    maxRedirects,
     signal: job.signal,
   });
   // A successful answer may hold a token that nothing marks as one, so only a failure's body is logged.
-  const body = succeeded(reply) || !reply.text ? '' : `${reply.text.trimEnd()}\n`;
-  void job.log(`${statusLine(reply)}\n${body}`);
+  const body = succeeded(reply) || !reply.text ? '' : `${plainly(reply.text)}\n`;
+  void job.log.write(`${statusLine(reply)}\n${body}`);
   return reply;
 }
 
@@ -90,13 +97,13 @@ function unanswered(job: Job, error: unknown): Outcome {
 }
 
 export async function performHttp(job: Job): Promise<Outcome> {
-  const { method = 'GET', url = '', headers, body, form } = job.effect;
+  const { body, form } = job.effect;
   const json = body === undefined ? undefined : (['application/json', JSON.stringify(body)] as [string, string]);
   const content: typeof json = form
     ? ['application/x-www-form-urlencoded', new URLSearchParams(form).toString()]
     : json;
   try {
-    const reply = await exchange(job, method, url, headers, content);
+    const reply = await exchange(job, job.effect, MAX_REDIRECTS, content);
     if (succeeded(reply)) {
       if (reply.text !== undefined) return { kind: 'success', response: responseOf(reply) };
       const message = `${statusLine(reply)}, but the response is larger than maxResponseBytes (${job.action.maxResponseBytes ?? DEFAULT_RESPONSE_BYTES}).`;
@@ -113,7 +120,7 @@ export async function performHttp(job: Job): Promise<Outcome> {
       status: 'Failed',
       message,
       retryAfterMs: retryAfterMsOf(reply),
-      effectUnknown: GATEWAY_FAILURES.has(reply.status) || undefined,
+      effectUnknown: GATEWAY_FAILURES.has(reply.status) || reply.mayHaveActed || undefined,
     };
   } catch (error) {
     return unanswered(job, error);
@@ -122,14 +129,14 @@ export async function performHttp(job: Job): Promise<Outcome> {
 
 /** Asks the service whether the effect took place. */
 export async function performProbe(job: Job): Promise<Outcome> {
-  const { url = '', headers } = job.effect.probe ?? {};
   const ambiguous = (why: string): Outcome => ({
     kind: 'unknown',
     status: 'Failed',
     message: `No answer came to its request, and its probe could not tell: ${why}`,
   });
   try {
-    const reply = await exchange(job, 'GET', url, headers);
+    // Beyond a redirect it would have no credential, so a login page would pass for yes and a hidden one for no.
+    const reply = await exchange(job, job.effect.probe!, 0);
     if (succeeded(reply) && reply.text !== undefined) return { kind: 'success', response: responseOf(reply) };
     return reply.status === 404
       ? { kind: 'absent', message: 'No answer came to its request, and its probe found no effect.' }

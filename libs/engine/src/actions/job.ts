@@ -1,8 +1,11 @@
 import type { Action, Credential } from '#catalog/process-definitions';
+import { nestsBeyond } from '#operations/json';
 import type { Effect } from '#runs/engine-events';
 import type { Outcome } from '../decide/tasks.js';
+import type { StepLogger } from './step-logger.js';
 
 export const DEFAULT_RESPONSE_BYTES = 1024 * 1024;
+const MAX_DEPTH = 200;
 
 /** Why an effect under way was cut off. */
 export type CutOff = 'timeout' | 'stop' | 'shutdown';
@@ -18,8 +21,7 @@ export interface Job {
   timeout: string;
   /** Whether the response holds a secret, and so must stay out of the log. */
   secretResponse: boolean;
-  /** Adds whole lines to the step's log. It resolves when there is room for more. */
-  log(this: void, text: string): Promise<void>;
+  log: StepLogger;
 }
 
 /** The outcome of an effect that was cut off after it may have begun. */
@@ -31,9 +33,11 @@ export function cutOffOutcome({ signal, timeout }: Job): Outcome & { kind: 'unkn
   return { kind: 'unknown', status: 'Failed', message, blameless: true };
 }
 
+/** Undefined for what is not JSON, or nests too deeply to be walked. */
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    const value: unknown = JSON.parse(text);
+    return nestsBeyond(value, MAX_DEPTH) ? undefined : value;
   } catch {
     return undefined;
   }

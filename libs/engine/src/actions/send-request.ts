@@ -3,8 +3,6 @@ import type { IncomingHttpHeaders, OutgoingHttpHeaders } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { isSecretName } from '#evidence/secret-patterns';
 
-const MAX_REDIRECTS = 5;
-
 export interface Call {
   method: string;
   url: string;
@@ -13,6 +11,7 @@ export interface Call {
   credentials: OutgoingHttpHeaders;
   body?: string;
   maxBytes: number;
+  maxRedirects: number;
   signal: AbortSignal;
 }
 
@@ -21,6 +20,8 @@ export interface Reply {
   headers: IncomingHttpHeaders;
   /** Undefined where it passed the limit. */
   text: string | undefined;
+  /** There was a redirect of the kind that services send once they have done the work. */
+  mayHaveActed?: boolean;
 }
 
 /** No whole answer came. Unless `sent`, the service cannot have seen the request. */
@@ -33,6 +34,8 @@ export class NoAnswer extends Error {
   }
 }
 
+const onlyReads = ({ method }: Call): boolean => method === 'GET' || method === 'HEAD';
+
 /**
  * Each request has a connection of its own. On a reused one, a service that closed it while idle could not be told
  * from one that took the request and then died, and every such case would need an operator.
@@ -44,7 +47,8 @@ function sendOnce({ method, url, headers, credentials, body, maxBytes, signal }:
     const secure = target.protocol === 'https:';
     const outgoing = (secure ? httpsRequest : httpRequest)(target, {
       method,
-      headers: { ...headers, ...credentials },
+      // Node frames no body of a DELETE by itself.
+      headers: { ...headers, ...credentials, ...(body !== undefined && { 'content-length': Buffer.byteLength(body) }) },
       agent: false,
       signal,
     });
@@ -62,40 +66,46 @@ function sendOnce({ method, url, headers, credentials, body, maxBytes, signal }:
         .on('end', () => resolve({ ...head, text: new TextDecoder().decode(Buffer.concat(chunks)) }))
         .on('error', reject);
     });
+    // Unheard, this ends the request with neither a response nor an error.
+    outgoing.on('upgrade', (_, socket) => {
+      socket.destroy();
+      reject(new Error('The service switched to another protocol'));
+    });
     outgoing.on('error', reject).end(body);
   }).catch((error: unknown) => {
     throw new NoAnswer(error, sent);
   });
 }
 
-/** Follows redirects, taking no credential along, and no body or header of the caller's to another origin. */
+/** The call that a redirect asks for: with no credential, and no body or header of the caller's for another origin. */
+function redirected(call: Call, { status, headers: { location } }: Reply): Call | undefined {
+  if (![301, 302, 303, 307, 308].includes(status) || !location || !URL.canParse(location, call.url)) return undefined;
+  const target = Object.assign(new URL(location, call.url), { username: '', password: '' });
+  const sameOrigin = target.origin === new URL(call.url).origin;
+  const reads = onlyReads(call) || status === 303;
+  // After a 301 or 302, a browser turns a POST into a GET, whose 200 would pass for an effect that never took place.
+  if (!reads && !(sameOrigin && status >= 307)) return undefined;
+  const kept = Object.entries(call.headers).filter(
+    ([name]) => sameOrigin && !isSecretName(name) && !(reads && name === 'content-type'),
+  );
+  return {
+    ...call,
+    url: target.href,
+    headers: Object.fromEntries(kept),
+    credentials: {},
+    ...(reads && { method: call.method === 'HEAD' ? 'HEAD' : 'GET', body: undefined }),
+  };
+}
+
 export async function sendRequest(first: Call): Promise<Reply> {
-  let call = first;
-  let reply = await sendOnce(call);
-  for (let hops = 0; hops < MAX_REDIRECTS; hops++) {
-    const {
-      status,
-      headers: { location },
-    } = reply;
-    if (![301, 302, 303, 307, 308].includes(status) || !location || !URL.canParse(location, call.url)) break;
-    const target = new URL(location, call.url);
-    const sameOrigin = target.origin === new URL(call.url).origin;
-    const reads = call.method === 'GET' || call.method === 'HEAD' || status === 303;
-    // After a 301 or 302, a browser turns a POST into a GET, whose 200 would pass for an effect that never took place.
-    if (!reads && !(sameOrigin && status >= 307)) break;
-    const kept = Object.entries(call.headers).filter(
-      ([name]) => sameOrigin && !isSecretName(name) && !(reads && name === 'content-type'),
-    );
-    call = {
-      ...call,
-      url: target.href,
-      headers: Object.fromEntries(kept),
-      credentials: {},
-      ...(reads && { method: call.method === 'HEAD' ? 'HEAD' : 'GET', body: undefined }),
-    };
-    reply = await sendOnce(call).catch((error: unknown) => {
-      throw status === 303 ? new NoAnswer(error, true) : error;
+  let mayHaveActed = false;
+  for (let call = first, hops = 0; ; hops++) {
+    const reply = await sendOnce(call).catch((error: unknown) => {
+      throw mayHaveActed ? new NoAnswer(error, true) : error;
     });
+    mayHaveActed ||= reply.status === 303 || (reply.status === 302 && !onlyReads(call));
+    const next = hops < first.maxRedirects && redirected(call, reply);
+    if (!next) return { ...reply, mayHaveActed };
+    call = next;
   }
-  return reply;
 }

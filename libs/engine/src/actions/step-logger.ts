@@ -6,7 +6,7 @@ const MAX_WAITING_LENGTH = 4 * 1024 * 1024;
 /** Writes one try's log. Text that comes while a write is under way goes into the next. */
 export class StepLogger {
   private waiting = '';
-  private writing: Promise<void> | undefined;
+  private stored = Promise.resolve();
 
   constructor(
     private readonly logs: LogStore,
@@ -16,24 +16,22 @@ export class StepLogger {
     private readonly onFault: (error: unknown) => void,
   ) {}
 
-  /** Holds a fast writer back, so that its output cannot fill the memory. */
+  /** Takes whole lines. It holds a fast writer back, so that its output cannot fill the memory. */
   async write(text: string): Promise<void> {
     if (text === '') return;
+    if (this.waiting === '') this.stored = this.stored.then(() => this.store());
     this.waiting += text;
-    this.writing ??= this.writeAll();
-    if (this.waiting.length > MAX_WAITING_LENGTH) await this.writing;
+    if (this.waiting.length > MAX_WAITING_LENGTH) await this.stored;
   }
 
-  async flush(): Promise<void> {
-    await this.writing;
+  /** Resolves once all that was written so far is stored. */
+  flush(): Promise<void> {
+    return this.stored;
   }
 
-  private async writeAll(): Promise<void> {
-    while (this.waiting) {
-      const chunk = { bytes: Buffer.from(this.waiting), at: this.now() };
-      this.waiting = '';
-      await this.logs.append(this.stream, [chunk], this.redactor).catch(this.onFault);
-    }
-    this.writing = undefined;
+  private async store(): Promise<void> {
+    const chunk = { bytes: Buffer.from(this.waiting), at: this.now() };
+    this.waiting = '';
+    await this.logs.append(this.stream, [chunk], this.redactor).catch(this.onFault);
   }
 }

@@ -60,16 +60,23 @@ export class Dispatcher implements Worker {
     this.active = true;
     this.engine.worker = this;
     this.heartbeats ??= setInterval(() => this.beat(), HEARTBEAT_MS).unref();
+    await this.services.follower.catchUp();
     const uuids = this.services.activeRuns.uuids();
     while (this.active && uuids.length > 0) {
       await Promise.all(uuids.splice(0, RECOVERED_AT_ONCE).map((uuid) => this.deliver(uuid, { type: 'tick' }, false)));
     }
   }
 
-  /** Starts nothing new, gives the effects under way this long to finish, and then cuts them off. */
-  async stop(patienceMs: number): Promise<void> {
+  /** Starts nothing new until the next `start`. It tells whether work is still under way. */
+  hold(): boolean {
     this.active = false;
     this.alarms.clear();
+    return this.working.size > 0;
+  }
+
+  /** Starts nothing new, gives the effects under way this long to finish, and then cuts them off. */
+  async stop(patienceMs: number): Promise<void> {
+    this.hold();
     const cutOff = Number.isFinite(patienceMs) ? setInterval(() => this.cutOff('shutdown'), patienceMs) : undefined;
     do {
       await Promise.all([...this.working.values()].map(({ done }) => done!));
@@ -77,6 +84,7 @@ export class Dispatcher implements Worker {
     } while (this.working.size > 0);
     clearInterval(cutOff);
     clearInterval(this.heartbeats);
+    this.heartbeats = undefined;
   }
 
   observe(before: Execution | undefined, { state, events, more }: Decision): void {
@@ -98,7 +106,10 @@ export class Dispatcher implements Worker {
   private launch(state: Execution, node: Node, key: string, orphaned: boolean): void {
     const { uuid } = state;
     const work: Work = { uuid, key, since: performance.now() };
+    const probes = state.steps.get(node.id)?.phase === 'probing';
     const finish = async (): Promise<void> => {
+      // The lease may be that of a worker which died long ago.
+      if (probes) void this.deliver(uuid, { type: 'heartbeat', work: key }, false);
       const outcome = orphaned
         ? ORPHANED
         : await perform(state, node, () => (work.stop = new AbortController()).signal, this.services).catch(
@@ -107,7 +118,9 @@ export class Dispatcher implements Worker {
               return BROKEN;
             },
           );
-      await this.deliver(uuid, { type: 'outcome', work: key, outcome });
+      // Asking changes nothing, so a probe that was cut off is left for the next worker to ask again.
+      if (!probes || work.stop?.signal.reason !== 'shutdown')
+        await this.deliver(uuid, { type: 'outcome', work: key, outcome });
       this.working.delete(`${uuid} ${key}`);
     };
     this.working.set(`${uuid} ${key}`, work);

@@ -17,6 +17,7 @@ import { idempotencyKeyOf } from '../decide/variables.js';
 import type { Node } from '../plan/graph.js';
 import { actionOf, statusAllowed } from '../plan/plan.js';
 import type { Secrets } from '../store/secrets.js';
+import { Alarms } from './alarms.js';
 
 const DEFAULT_TIMEOUTS = { http: '5m', command: '1h' };
 
@@ -54,7 +55,9 @@ async function performEffect(
   const timeout = action.timeout ?? DEFAULT_TIMEOUTS[action.type as 'http' | 'command'];
   const limit = new AbortController();
   const cutOff = (): void => limit.abort(stop.aborted ? stop.reason : ('timeout' satisfies CutOff));
-  const timer = setTimeout(cutOff, parseDuration(timeout));
+  // A plain timer of more than 24 days fires at once.
+  const alarms = new Alarms(() => performance.now(), cutOff);
+  alarms.set('timeout', performance.now() + parseDuration(timeout)!);
   stop.addEventListener('abort', cutOff);
   const job: Job = {
     action,
@@ -65,13 +68,17 @@ async function performEffect(
     idempotencyKey: idempotencyKeyOf(state, node),
     secretResponse:
       node.element.store?.some(({ secret, path }) => secret || isSecretName(path.split('.').at(-1)!)) ?? false,
-    log: (text) => logger.write(text),
+    log: logger,
   };
   const performer = step.phase === 'probing' ? performProbe : action.type === 'http' ? performHttp : performCommand;
-  const outcome = await performer(job).finally(() => clearTimeout(timer));
+  const outcome = await performer(job).finally(() => alarms.clear());
   await logger.flush();
-  if (action.type === 'command' && outcome.kind === 'failure')
+  if (action.type === 'command' && outcome.kind === 'failure') {
     await services.recorder.noteFinding(state.uuid, stream, redactor);
+    // An exit code alone would not tell one try's error from another's.
+    const { message } = await services.logs.read(await services.logs.load(stream), redactor);
+    if (message && !outcome.effectUnknown) outcome.message = `${message}\n${outcome.message}`;
+  }
   // A service may repeat the credential in its answer.
   const known = new Redactor(values);
   return outcome.kind === 'success'

@@ -22,6 +22,11 @@ function parameterValues(values: JsonObject, declared: Record<string, Parameter>
   return mapValues(values, (value, name) => (declared[name]?.type === 'secret' ? MASK : redactor.value(value, name)));
 }
 
+/** A merge stays one, so that readers keep the keys that it leaves alone. */
+function masked({ op, value }: StoreChange, redactor: Redactor): unknown {
+  return op === 'merge' ? redactor.value(mapValues(value as JsonObject, () => MASK)) : MASK;
+}
+
 const json: Redact = (value, redactor) => redactor.value(value);
 const prose = (text: string, redactor: Redactor): string => shorten(redactor.text(text), TEXT_LENGTH);
 
@@ -35,7 +40,7 @@ const READ_BACK: Record<string, Redact> = {
   store: (changes: StoreChange[], redactor) =>
     changes.map((change) => ({
       ...change,
-      value: change.secret ? MASK : redactor.value(change.value, change.path.split('.').at(-1)),
+      value: change.secret ? masked(change, redactor) : redactor.value(change.value, change.path.split('.').at(-1)),
     })),
   context: json,
   effect: json,

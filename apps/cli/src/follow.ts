@@ -10,6 +10,7 @@ import { stopSignal } from './stop-signal.js';
 import { note, numbered, paint, paintStatus, print, printJson } from './terminal.js';
 
 const RECONNECT_TRIES = 60;
+const SLOW_CLOSE_MS = 3000;
 
 interface Shown {
   type: string;
@@ -125,6 +126,8 @@ export async function follow(
     return end?.status === 'Completed' ? 0 : 1;
   } finally {
     // It may be doing the work of other runs too.
+    const notice = setTimeout(note, SLOW_CLOSE_MS, 'Waiting for the effects that this process has under way.').unref();
     await Promise.race([connection.close(Infinity), stopped.then(() => connection.close())]);
+    clearTimeout(notice);
   }
 }

@@ -43,13 +43,16 @@ async function askToYield(folder: string, to: Role): Promise<boolean | undefined
 export async function takeFolder(options: InstanceOptions, onLongWait: () => void): Promise<Owner> {
   const { folder } = options;
   let notice: NodeJS.Timeout | undefined;
-  for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await pause()) {
+  for (let deadline = Date.now() + WAIT_MS; Date.now() < deadline; await pause()) {
     const owner = await tryOwning(options, 'server', () => clearTimeout(notice));
     if (owner) return owner;
     notice ??= setTimeout(onLongWait, LONG_WAIT_MS).unref();
-    if ((await askToYield(folder, 'server')) === false) {
+    const yields = await askToYield(folder, 'server');
+    if (yields === false) {
       throw new Refusal(409, 'FOLDER_IN_USE', `A server already has ${folder}.`, 'Stop it, or choose another --data.');
     }
+    // An owner that answers is finishing its effects, and a command may take hours.
+    if (yields) deadline = Date.now() + WAIT_MS;
   }
   throw busy(folder);
 }

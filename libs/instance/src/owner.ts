@@ -15,6 +15,8 @@ import { ROLES } from './owner-protocol.js';
 import type { OwnerAnswer, OwnerRequest, Role } from './owner-protocol.js';
 
 const MAX_SOCKET_PATH_BYTES = 100;
+/** A newcomer asks for the folder many times a second, so one that is silent for this long has given up. */
+const NEWCOMER_SILENCE_MS = 3000;
 
 function socketFor(folder: string): string {
   const name = `runlens-${randomBytes(8).toString('hex')}`;
@@ -29,6 +31,8 @@ export class Owner {
   private readonly server: Server = createServer((request, response) => void this.serve(request, response));
   private readonly working = new Set<Promise<unknown>>();
   private released: Promise<void> | undefined;
+  private resuming: NodeJS.Timeout | undefined;
+  private leaving = false;
   private closing = false;
 
   private constructor(
@@ -48,7 +52,7 @@ export class Owner {
       rmSync(fileIn(options.folder, 'socket'), { force: true });
       await once(owner.server.listen(socket), 'listening');
       writePrivate(fileIn(options.folder, 'owner'), JSON.stringify({ socket, secret: owner.secret }));
-      if (role === 'worker') instance.services.dispatcher.start().catch(options.onFault);
+      if (role === 'worker') owner.work();
       return owner;
     } catch (error) {
       await instance?.close();
@@ -71,6 +75,8 @@ export class Owner {
 
   /** Finishes the effects and calls under way, saves the views, and frees the folder. */
   async release(patienceMs?: number): Promise<void> {
+    this.leaving = true;
+    clearTimeout(this.resuming);
     await this.instance.windDown(patienceMs);
     return (this.released ??= (async (): Promise<void> => {
       this.closing = true;
@@ -81,11 +87,22 @@ export class Owner {
     })());
   }
 
+  private work(): void {
+    this.instance.services.dispatcher.start().catch(this.options.onFault);
+  }
+
+  /** Nothing is wrong with the effects under way, so the newcomer waits for them. */
+  private makeWay(): void {
+    if (this.leaving) return;
+    clearTimeout(this.resuming);
+    if (this.instance.services.dispatcher.hold()) this.resuming = setTimeout(() => this.work(), NEWCOMER_SILENCE_MS);
+    else this.release(Infinity).catch(this.options.onFault);
+  }
+
   private async dispatch(request: OwnerRequest): Promise<unknown> {
     if (request.method === 'yield') {
       const yields = ROLES.indexOf(request.to) > ROLES.indexOf(this.role);
-      // Nothing is wrong with the effects under way, so the newcomer waits for them.
-      if (yields) setImmediate(() => void this.release(Infinity).catch(this.options.onFault));
+      if (yields) setImmediate(() => this.makeWay());
       return yields;
     }
     const toolbox = this.instance.toolbox(request.credentials);

@@ -2,7 +2,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Excerpts } from '#evidence/excerpts';
-import { describeLines, verdictsOf } from '#evidence/features';
+import { FEATURES, describeLines, verdictsOf } from '#evidence/features';
+import { STRENGTH } from '#evidence/line-kinds';
 import { passagesOf, scoreOf } from '#evidence/passages';
 import { labelledLogs, shownShare, summaryOf } from './labelled-logs.js';
 import { printTable } from './measure.js';
@@ -20,14 +21,14 @@ const examples = labelledLogs()
     excerpts.push(log.text);
     return { log, lines: describeLines(excerpts, (text) => text) };
   });
-const names = [
-  ...new Set(examples.flatMap(({ lines }) => lines.flatMap(({ features }) => Object.keys(features)))),
-].toSorted();
+const names = [...FEATURES, ...Object.keys(STRENGTH)];
 const tables = examples.map(({ log, lines }) => {
   const worded = lines.filter(({ text }) => /\p{L}/u.test(text));
   const labelled = worded.map(({ line }) => Number(log.causes.some((cause) => cause.has(line))));
   const count = labelled.reduce((sum, one) => sum + one, 0);
-  const rows = worded.map(({ features }) => Float64Array.from(names, (name) => features[name] ?? 0));
+  const rows = worded.map(({ kind, features }) =>
+    Float64Array.from(names, (name, k) => (k < FEATURES.length ? features[FEATURES[k]!] : Number(name === kind))),
+  );
   return {
     group: log.group,
     rows,

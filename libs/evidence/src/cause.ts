@@ -31,7 +31,7 @@ export function causesOf(lines: Candidate[], scores: number[]): Candidate[] {
       const { kind, text, features } = line;
       const quotable = QUOTABLE[kind];
       // A file and line alone are a finding only where nothing else explains why the command failed.
-      if (quotable === undefined || (kind === 'finding' && !(features.inFailedCommand && features.nearTheEnd! > 0.1)))
+      if (quotable === undefined || (kind === 'finding' && !(features.inFailedCommand && features.nearTheEnd > 0.1)))
         return [];
       if (kind === 'mention' && !features.inFailedCommand) return [];
       const deeper = /^\W*Caused by: /.test(text);

@@ -4,6 +4,40 @@ import type { Excerpts } from './excerpts.js';
 import { kindOf, leadOf, shapeOf } from './line-kinds.js';
 import type { Kind } from './line-kinds.js';
 
+export const FEATURES = [
+  'red',
+  'inFailedCommand',
+  'inFirstFailedCommand',
+  'inPassedCommand',
+  'rightAtTheEnd',
+  'nearTheEnd',
+  'inTheLastThousandLines',
+  'repeat',
+  'common',
+  'inTellingParagraph',
+  'inBlock',
+  'deepInBlock',
+  'earlyInTheTrouble',
+  'lateInTheTrouble',
+  'lead',
+  'nearFirstLead',
+  'nearLastLead',
+  'atASilentEnd',
+  'indented',
+  'justAfterLead',
+  'afterLead',
+  'justBeforeLead',
+  'beforeLead',
+  'afterHeading',
+  'beforeWrapper',
+  'beforeSummary',
+  'afterRed',
+  'afterFinding',
+] as const;
+type Feature = (typeof FEATURES)[number];
+
+const NO_FEATURES = Object.fromEntries(FEATURES.map((name) => [name, 0])) as Record<Feature, number>;
+
 /** A line that may be shown, with what is known about it. Each feature lies between 0 and 1. */
 export interface Candidate {
   line: number;
@@ -12,7 +46,7 @@ export interface Candidate {
   shape: string;
   /** Its strength as the cause of this failure: less where it repeats, or where the command passed. */
   lead: number;
-  features: Record<string, number>;
+  features: Record<Feature, number>;
 }
 
 const STRONG = 4;
@@ -27,7 +61,7 @@ function candidatesOf(excerpts: Excerpts, redact: (text: string) => string): Can
     linesOf(redact(raw)).forEach((rawLine, i) => {
       const text = cleanLine(rawLine);
       const kind = kindOf(text);
-      const features = { [kind]: 1, red: Number(IS_RED.test(rawLine)) };
+      const features = { ...NO_FEATURES, red: Number(IS_RED.test(rawLine)) };
       lines.push({ line: startLine + i, text, kind, shape: shapeOf(text), lead: leadOf(kind), features });
     });
   }
@@ -71,7 +105,7 @@ function addRepeats(lines: Candidate[], { shapes }: Excerpts): void {
 /** What the line has from the lines around it, fading with distance. Blank lines are no distance. */
 function spread(
   lines: Candidate[],
-  name: string,
+  name: Feature,
   reach: number,
   direction: 1 | -1,
   valueOf: (line: Candidate) => number,
@@ -142,24 +176,24 @@ export function describeLines(excerpts: Excerpts, redact: (text: string) => stri
   );
   spread(lines, 'beforeWrapper', 8, -1, ({ kind }) => Number(kind === 'wrapper'));
   spread(lines, 'beforeSummary', 15, -1, ({ kind }) => Number(kind === 'summary'));
-  spread(lines, 'afterRed', 6, 1, ({ features, kind }) => (kind === 'wrapper' ? 0 : features.red!));
+  spread(lines, 'afterRed', 6, 1, ({ features, kind }) => (kind === 'wrapper' ? 0 : features.red));
   spread(lines, 'afterFinding', 4, 1, ({ kind }) => Number(kind === 'finding'));
 
   const strong = lines.filter((line) => line.lead >= STRONG);
   const [first, last] = [strong[0], strong.at(-1)];
-  const nearEnd = lines.reduce((most, line) => Math.max(most, lead(line) * line.features.nearTheEnd!), 0);
+  const nearEnd = lines.reduce((most, line) => Math.max(most, lead(line) * line.features.nearTheEnd), 0);
   const near = (line: number, other: Candidate | undefined): number =>
     other ? Math.exp(-Math.abs(line - other.line - 3) / 12) : 0;
   let troubleBytes = 0;
   for (const { line, text, lead: own, features } of lines) {
-    const troubled = Math.max(own / 7, features.inBlock ?? 0, features.justAfterLead!);
+    const troubled = Math.max(own / 7, features.inBlock, features.justAfterLead);
     features.earlyInTheTrouble = troubled * Math.exp(-troubleBytes / 2000);
     features.lateInTheTrouble = troubled * Math.min(1, troubleBytes / 10_000);
     if (features.inFailedCommand) troubleBytes += troubled * Math.min(text.length, 160);
     features.lead = own / 7;
     features.nearFirstLead = near(line, first);
     features.nearLastLead = near(line, last);
-    features.atASilentEnd = features.nearTheEnd! * (1 - nearEnd);
+    features.atASilentEnd = features.nearTheEnd * (1 - nearEnd);
     features.indented = Number(indentOf(text) > 1);
   }
   return lines;

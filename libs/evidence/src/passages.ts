@@ -1,4 +1,5 @@
 import { shorten } from './clean.js';
+import { FEATURES } from './features.js';
 import type { Candidate } from './features.js';
 import { WEIGHTS } from './weights.js';
 
@@ -22,9 +23,9 @@ export interface Passage {
   lines: string[];
 }
 
-export function scoreOf({ features }: Candidate, weights: Record<string, number> = WEIGHTS): number {
-  let score = 0;
-  for (const name in features) score += features[name]! * (weights[name] ?? 0);
+export function scoreOf({ kind, features }: Candidate, weights: Record<string, number> = WEIGHTS): number {
+  let score = weights[kind] ?? 0;
+  for (const name of FEATURES) score += features[name] * (weights[name] ?? 0);
   return score;
 }
 
@@ -43,20 +44,16 @@ interface Span {
 }
 
 /** The few lines in a row that add the most value for their size, counting the passages that they open or join. */
-function bestSpan(lines: Candidate[], values: number[], costs: number[], taken: Uint8Array, bytesLeft: number): Span {
+function bestSpan(follows: Uint8Array, values: number[], costs: number[], taken: Uint8Array, bytesLeft: number): Span {
   const best = { from: 0, to: -1, density: MIN_DENSITY };
-  const adjoins = (i: number): boolean => lines[i - 1]?.line === (lines[i]?.line ?? 0) - 1;
-  for (let from = 0; from < lines.length; from++) {
-    let [value, cost] = [adjoins(from) && taken[from - 1] ? 0 : -PASSAGE_COST, 0];
-    for (
-      let to = from;
-      to < from + SPAN_LINES && to < lines.length && !taken[to] && (to === from || adjoins(to));
-      to++
-    ) {
+  for (let from = 0; from < values.length; from++) {
+    let value = follows[from] && taken[from - 1] ? 0 : -PASSAGE_COST;
+    let cost = 0;
+    for (let to = from; to < from + SPAN_LINES && !taken[to] && (to === from || follows[to]); to++) {
       if ((cost += costs[to]!) > bytesLeft) break;
       value += values[to]!;
-      const density = (value + (adjoins(to + 1) && taken[to + 1] ? PASSAGE_COST : 0)) / cost;
-      if (density > best.density) Object.assign(best, { from, to, density });
+      const gain = value + (follows[to + 1]! & taken[to + 1]!) * PASSAGE_COST;
+      if (gain > best.density * cost) [best.from, best.to, best.density] = [from, to, gain / cost];
     }
   }
   return best;
@@ -71,7 +68,9 @@ export function passagesOf(lines: Candidate[], scores: number[], first: Candidat
   const values = costs.map((cost, i) =>
     cost === 1 ? 0 : Math.exp(SHARPNESS * (scores[i]! - top)) * (cost / USUAL_LINE_BYTES) ** LENGTH_POWER,
   );
-  const taken = new Uint8Array(lines.length);
+  // One more than the lines, so that the last has a neighbour to look at.
+  const [taken, follows] = [new Uint8Array(lines.length + 1), new Uint8Array(lines.length + 1)];
+  lines.forEach(({ line }, i) => (follows[i] = Number(lines[i - 1]?.line === line - 1)));
   let bytesLeft = EVIDENCE_BYTES;
   const take = (i: number): void => {
     if (!taken[i] && costs[i]! <= bytesLeft) [taken[i], bytesLeft] = [1, bytesLeft - costs[i]!];
@@ -86,7 +85,7 @@ export function passagesOf(lines: Candidate[], scores: number[], first: Candidat
   const firsts = first.map((line) => lines.indexOf(line));
   firsts.forEach(take);
   firsts.slice(0, 1).forEach(lengthen);
-  for (let span; (span = bestSpan(lines, values, costs, taken, bytesLeft)).to >= 0;) {
+  for (let span; (span = bestSpan(follows, values, costs, taken, bytesLeft)).to >= 0;) {
     for (let i = span.from; i <= span.to; i++) take(i);
   }
   for (const i of [...lines.keys()].filter((own) => taken[own]).toSorted((a, b) => scores[b]! - scores[a]!)) {

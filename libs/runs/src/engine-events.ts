@@ -80,7 +80,7 @@ type StepEvent =
   | { type: 'TimerSet'; facts: { until: string } }
   | { type: 'TimerFired' }
   /** No answer came to the effect. Its probe is asked next; for `StepInDoubt`, a person is. */
-  | { type: 'StepInterrupted' | 'StepInDoubt'; message: string }
+  | { type: 'StepInterrupted' | 'StepInDoubt'; message: string; blameless?: boolean }
   | { type: 'StepSettled'; facts: Said & { outcome: string } }
   | ({ type: 'EntityUpdateDue'; update: EntityChange } & StoreUpdate)
   | { type: 'RetryScheduled'; attempt: number; nextAt: string }

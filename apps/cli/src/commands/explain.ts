@@ -10,7 +10,7 @@ import { note, numbered, paint, print } from '../terminal.js';
 
 async function readLog(file: string): Promise<Reading> {
   const [redactor, reader, buffer] = [new Redactor(), new LogReader(), new LineBuffer()];
-  for await (const bytes of file === '-' ? process.stdin : createReadStream(file))
+  for await (const bytes of file === '-' ? process.stdin : createReadStream(file, { highWaterMark: 256 * 1024 }))
     reader.push(buffer.push(bytes as Buffer));
   return reader.push(buffer.end()).result({ redact: (text) => redactor.log(text) });
 }

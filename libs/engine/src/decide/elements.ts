@@ -1,4 +1,5 @@
 import { MAX_ITERATIONS } from '#catalog/process-definitions';
+import { Redactor } from '#evidence/redactor';
 import { DURATION_FORM, isoTime, parseDuration } from '#operations/duration';
 import { quote } from '#operations/refusal';
 import type { EngineEvent } from '#runs/engine-events';
@@ -13,6 +14,11 @@ import { applyRules } from './store-rules.js';
 import { variablesOf } from './variables.js';
 
 const MAX_DELAY_MS = 366 * 86_400_000;
+
+/** Secrets are masked before the value is cut, because half of one is not found. */
+function shown({ secrets }: Execution, value: unknown): string {
+  return quote(new Redactor(secrets).value(value));
+}
 
 /** After a failure that is not tolerated, only the cases for that failure are open. */
 function routeOf(state: Execution, node: Node, arrivals: Node[]): string[] {
@@ -36,7 +42,7 @@ function iterationsOf(state: Execution, node: Node): { count: number; items?: un
   const total = items?.length ?? (typeof value === 'string' && /^\d+$/.test(value) ? Number(value) : value);
   if (typeof total === 'number' && Number.isInteger(total) && total >= 0 && total <= MAX_ITERATIONS)
     return { count: total, items };
-  throw new StepFault(`A loop runs from 0 to ${MAX_ITERATIONS} times, not ${quote(total)}.`);
+  throw new StepFault(`A loop runs from 0 to ${MAX_ITERATIONS} times, not ${shown(state, total)}.`);
 }
 
 function firingTimeOf(state: Execution, node: Node, now: number): number {
@@ -44,7 +50,7 @@ function firingTimeOf(state: Execution, node: Node, now: number): number {
   if (schedule) return nextOccurrence(schedule, now, state.startedAt);
   const text = renderText(delay, variablesOf(state, node));
   const ms = parseDuration(text) ?? Infinity;
-  if (ms > MAX_DELAY_MS) throw new StepFault(`The delay ${quote(text)} is not ${DURATION_FORM}, up to a year.`);
+  if (ms > MAX_DELAY_MS) throw new StepFault(`The delay ${shown(state, text)} is not ${DURATION_FORM}, up to a year.`);
   return now + ms;
 }
 

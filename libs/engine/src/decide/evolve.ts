@@ -9,7 +9,20 @@ import type { Event, Execution, StepState } from './execution.js';
 export type Started = Event & { type: 'RunStarted' };
 type OfStep = Extract<Event, { step: string }>;
 
-const FRESH: StepState = { phase: 'ready', try: 1, failures: 0 };
+// Copying an object is several times faster when the copy adds no field, so the usual ones are there from the start.
+const FRESH: StepState = {
+  phase: 'ready',
+  try: 1,
+  failures: 0,
+  unanswered: 0,
+  status: undefined,
+  endedAfter: undefined,
+  dueAt: undefined,
+  effect: undefined,
+  keyAttempt: undefined,
+  effectUnknown: undefined,
+  route: undefined,
+};
 
 /** The state that a `RunStarted` gives. A retry keeps the store, and the steps that it does not do again. */
 export function begin(uuid: string, plan: Plan, event: Started, earlier?: Execution): Execution {
@@ -85,7 +98,7 @@ function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded }: Exe
     case 'DecisionRequested':
       return { ...step, phase: 'deciding' };
     case 'StepInterrupted':
-      return { ...step, phase: 'probing' };
+      return { ...step, phase: 'probing', unanswered: step.unanswered + Number(!event.blameless) };
     case 'StepInDoubt':
       return { ...step, phase: 'inDoubt' };
     case 'EntityUpdateDue':

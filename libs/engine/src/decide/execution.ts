@@ -30,6 +30,8 @@ export interface StepState {
   try: number;
   /** The tries that count against the action's retries. */
   failures: number;
+  /** The tries that the service left unanswered, and that were then probed. */
+  unanswered: number;
   status?: EndedStepStatus;
   /** How many steps had ended before it did, in this attempt and those it carries on. */
   endedAfter?: number;

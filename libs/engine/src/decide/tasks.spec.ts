@@ -113,11 +113,9 @@ describe('an effect that got no answer', () => {
 
   it('is not sent for ever to a service that drops each request', () => {
     const run = given([task('a', [], { action: 'probed' })]);
-    for (let tries = 0; tries < 10; tries++) run.lose('a').outcome('a', absent);
-    expect([run.verdict, run.messageOf('a')]).toEqual([
-      'Failed at a',
-      'Its probe found no effect. It was sent 10 times.',
-    ]);
+    expect(run.lose('a').outcome('a', absent).steps('running')).toEqual(['a']);
+    run.lose('a').outcome('a', absent);
+    expect([run.verdict, run.messageOf('a')]).toEqual(['Failed at a', 'Its probe found no effect.']);
   });
 });
 

@@ -17,8 +17,6 @@ import { variablesOf } from './variables.js';
 
 /** A worker that is not heard from for this long counts as lost. */
 export const LEASE_SECONDS = 30;
-/** Beyond an action's own retries. Without a bound, a service that drops every request would be sent it for ever. */
-const MAX_PROBED_TRIES = 10;
 
 /** How one sending of an effect, or a look at whether it took place, came out. */
 export type Outcome =
@@ -86,7 +84,7 @@ export function startTask(state: Execution, node: Node): EngineEvent[] {
   if (step?.phase === 'ready' && step.effectUnknown && !action.idempotent) {
     return [
       { type: 'StepStarted', ...fields },
-      doubt(state, node, 'Its effect may have taken place in an earlier attempt.'),
+      doubt(state, node, 'Its effect may have taken place in an earlier attempt.', true),
     ];
   }
   const effect = step?.effect ? undefined : effectOf(action, variablesOf(state, node));
@@ -102,9 +100,9 @@ export function startTask(state: Execution, node: Node): EngineEvent[] {
   ];
 }
 
-function doubt(state: Execution, node: Node, message: string): EngineEvent {
+function doubt(state: Execution, node: Node, message: string, blameless?: boolean): EngineEvent {
   const canProbe = actionOf(state.plan, node)?.probe && state.steps.get(node.id)?.phase !== 'probing';
-  return { type: canProbe ? 'StepInterrupted' : 'StepInDoubt', ...stepFields(state, node), message };
+  return { type: canProbe ? 'StepInterrupted' : 'StepInDoubt', ...stepFields(state, node), message, blameless };
 }
 
 function succeed(state: Execution, node: Node, response: JsonObject | null): EngineEvent {
@@ -166,9 +164,10 @@ export function concludeTask(state: Execution, node: Node, outcome: Outcome, now
   // An idempotent effect is sent again without a look at its earlier tries, so what they did stays unknown.
   const unknown = effectUnknown || (idempotent && step.effectUnknown === true);
   if (state.ending && (outcome.kind !== 'failure' || effectUnknown)) return [end('Cancelled', unknown, { message })];
-  if (outcome.kind === 'unknown' && !idempotent) return [doubt(state, node, message)];
-  if (outcome.kind === 'absent' && step.phase === 'probing' && step.try >= MAX_PROBED_TRIES + (retry?.retries ?? 0)) {
-    return [end('Failed', false, { message: `${message} It was sent ${step.try} times.` })];
+  if (outcome.kind === 'unknown' && !idempotent) return [doubt(state, node, message, outcome.blameless)];
+  // A service that drops every request would otherwise be sent it for ever, without a pause.
+  if (outcome.kind === 'absent' && step.phase === 'probing' && step.unanswered > 1) {
+    return concludeTask(state, node, { kind: 'failure', status: 'Failed', message }, now);
   }
   if (outcome.kind === 'absent' || (outcome.kind === 'unknown' && outcome.blameless)) {
     return [end('Unknown', unknown, { message }), again(0)];

@@ -1,5 +1,6 @@
 import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
+import { openInstance } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
 import { AT, eachWithLens, event, iso, linesIn, started } from './fixtures.js';
 
@@ -80,48 +81,34 @@ const stories = fc
     });
   });
 
-/** Each run has a reporter who sees no other, so that its history is its own too. */
-async function outcomeOf(run: string, batches: object[][]) {
-  await lens.apply({ kind: 'User', slug: run }, { kind: 'RoleBinding', slug: run, user: run, role: 'reporter' });
-  let uuid = '';
-  for (const batch of batches)
-    uuid = (
-      await lens.report(
-        batch.map((own) => ({ ...own, run })),
-        run,
-      )
-    ).runs[run];
+/** Each telling has a store to itself, because a run's history counts the others. */
+async function outcomeOf(batches: object[][], repeat: object[]) {
+  const own = await openInstance();
+  const report = (events: object[]) => own.report(events.map((one) => ({ ...one, run: 'a' })));
+  for (const batch of batches) await report(batch);
   const outcome = {
-    rows: (await lens.list({ anyAttempt: true }, run)).items,
-    latest: await lens.get(uuid, {}, run),
-    first: await lens.get(uuid, { attempt: 1 }, run),
-    log: await lens.call('get_run_log', { run_uuid: uuid, attempt: 1, element: 'build', stepAttempt: 1 }, run),
+    rows: (await own.list({ anyAttempt: true })).items,
+    latest: await own.get('a'),
+    first: await own.get('a', { attempt: 1 }),
+    log: await own.call('get_run_log', { run_uuid: 'a', attempt: 1, element: 'build', stepAttempt: 1 }),
+    repeated: await report(repeat),
   };
-  return JSON.parse(JSON.stringify(outcome).replaceAll(uuid, 'UUID'));
+  await own.close();
+  return outcome;
 }
 
 it('comes to one outcome however events are shuffled, repeated and batched', async () => {
-  let runs = 0;
   const property = fc.asyncProperty(stories, async ({ events, text, shuffled, size }) => {
     const batches = Array.from({ length: Math.ceil(shuffled.length / size) }, (_, i) =>
       shuffled.slice(i * size, (i + 1) * size),
     );
-    const expected = await outcomeOf(`r${runs++}`, [events]);
-    const run = `r${runs++}`;
-    expect(await outcomeOf(run, batches)).toEqual(expected);
+    const expected = await outcomeOf([events], events);
+    expect(await outcomeOf(batches, events)).toEqual(expected);
     const lines = text.replaceAll('hunter2xyz', '***').replaceAll('\r', '').replace(/\n$/, '').split('\n');
     expect(linesIn(expected.log.passages)).toEqual(lines);
     for (const row of expected.rows.filter(({ attempt }: any) => attempt === 1))
       expect(expected.first).toMatchObject(row);
-    expect(
-      await lens.report(
-        events.map((own) => ({ ...own, run })),
-        run,
-      ),
-    ).toMatchObject({
-      accepted: 0,
-      duplicates: events.length,
-    });
+    expect(expected.repeated).toMatchObject({ accepted: 0, duplicates: events.length });
   });
   await fc.assert(property, { seed: 3, numRuns: 80, endOnFailure: true });
 });

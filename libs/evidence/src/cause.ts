@@ -22,6 +22,9 @@ const QUOTABLE: Partial<Record<Kind, number>> = {
 /** Within one passage the first error is the cause, and the others follow from it or repeat it. */
 const FOLLOWER_PENALTY = 1;
 const FOLLOWS_WITHIN_LINES = 40;
+/** These are the same for many failures: one side of a comparison, and the file that a failed test is in. */
+const TOO_LITTLE =
+  /^\W{0,20}(?:expected|received|actual|got|want|left|right) ?: *\S*$|^\s*FAIL\s+\S+(?:\s+\(?[\d.]+ ?s\)?)?$/i;
 
 /** The lines that could be quoted as the cause, best first. */
 export function causesOf(lines: Candidate[], scores: number[]): Candidate[] {
@@ -37,10 +40,19 @@ export function causesOf(lines: Candidate[], scores: number[]): Candidate[] {
       const deeper = /^\W*Caused by: /.test(text);
       const follows = !deeper && line.line - (latest.get(kind) ?? -Infinity) < FOLLOWS_WITHIN_LINES;
       if (saysNothing(text.slice(0, MESSAGE_LENGTH))) return [];
-      latest.set(kind, line.line);
+      const slight = TOO_LITTLE.test(text.slice(0, MESSAGE_LENGTH));
+      if (!slight) latest.set(kind, line.line);
       const outside = features.inFailedCommand ? 0 : 2;
       return [
-        { line, worth: scores[i]! / 2 + quotable - (follows ? FOLLOWER_PENALTY : 0) + (deeper ? 1 : 0) - outside },
+        {
+          line,
+          worth:
+            scores[i]! / 2 +
+            quotable -
+            (slight ? 2 * FOLLOWER_PENALTY : follows ? FOLLOWER_PENALTY : 0) +
+            (deeper ? 1 : 0) -
+            outside,
+        },
       ];
     })
     .toSorted((a, b) => b.worth - a.worth || a.line.line - b.line.line);
@@ -54,9 +66,13 @@ export function quoteOf(cause: Candidate, lines: Candidate[]): string {
   const bare = (text: string): string =>
     text
       .replace(PREFIX, '')
-      .replace(/^##\[error\]|^E {2,}/, '')
+      .replace(/^##\[error\]|^E {2,}|^│ /, '')
       .trim();
   const at = lines.indexOf(cause);
+  // A bare assertion does not say which test it is from, and pytest's summary does.
+  const summary =
+    /^E +assert /.test(cause.text) && lines.slice(at).find(({ text }) => /^FAILED \S+::\S+ - assert /.test(text));
+  if (summary) return shorten(summary.text, MESSAGE_LENGTH);
   const next = lines.slice(at + 1, at + 3).find(({ text, line }) => text !== '' && line <= cause.line + 2);
   const goesOn = next && next.kind !== 'frame' && cause.kind !== 'finding' && cause.text.endsWith(':');
   return shorten(goesOn ? `${bare(cause.text)} ${bare(next.text)}` : bare(cause.text), MESSAGE_LENGTH);

@@ -13,6 +13,7 @@ import type { Attempt, RunState, Step, Try } from './run-state.js';
 
 const MESSAGE_LENGTH = 400;
 const BRIEF_MESSAGE_LENGTH = 40;
+const EXIT_CODE = /\bexit(?:ed with)? (?:code|status):? (\d{1,3})\b/i;
 const EXTERNAL_SIGNALS = /SIG(?:TERM|KILL|INT|HUP)/;
 const ENDS_PROCESSES: readonly Category[] = ['evicted', 'out of memory', 'timeout', 'disk'];
 
@@ -119,7 +120,7 @@ export function failureOf(run: RunState, attempt: Attempt): Failure | undefined 
   const [own, ...outer] = reported.map(lineOf);
 
   const timedOut = ending?.status === 'Timeout' || finish.status === 'Timeout';
-  const exit = describeExit(ending?.exitCode);
+  const exit = describeExit(ending?.exitCode ?? Number(EXIT_CODE.exec(own ?? '')?.[1]));
   const signalled = exit?.startsWith('Terminated') ? exit : undefined;
   const finding = culprit?.log && run.findings.get(culprit.log.stream);
   const logged = finding?.message ?? undefined;
@@ -138,7 +139,7 @@ export function failureOf(run: RunState, attempt: Attempt): Failure | undefined 
     finalMessage: reported.find(Boolean) ?? null,
     explained: cause !== undefined,
     // "Exited with code 1" is said of many failures, so with no cause the place tells them apart.
-    fingerprint: fingerprintOf(cause ?? `${describe(run).process} ${element} ${message}`),
+    fingerprint: cause ? fingerprintOf(cause) : fingerprintOf(`${element} ${message}`, describe(run).process),
     category: category === 'unknown' && timedOut ? 'timeout' : category,
   };
 }

@@ -16,7 +16,9 @@ interface Style {
   data(this: void, text: string): string;
 }
 
-const TEXT: Style = { heading: (text) => [paint('bold', text)], data: (text) => text };
+const oneLine = (text: string): string => text.replace(/\s+/g, ' ');
+
+const TEXT: Style = { heading: (text) => [paint('bold', text)], data: oneLine };
 
 /** In a code span, a log's text can make no link, image, mention or HTML. */
 const MARKDOWN: Style = {
@@ -24,7 +26,7 @@ const MARKDOWN: Style = {
   data(text) {
     const fence = '`'.repeat(Math.max(0, ...(text.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
     const padding = fence.length > 1 ? ' ' : '';
-    return `${fence}${padding}${text.replace(/\s+/g, ' ')}${padding}${fence}`;
+    return `${fence}${padding}${oneLine(text)}${padding}${fence}`;
   },
 };
 

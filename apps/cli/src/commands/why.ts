@@ -2,6 +2,8 @@ import { formatDuration } from '#operations/duration';
 import type { FailureReason } from '#runs/diagnosis/diagnose';
 import type { FittedDiagnosis } from '#runs/diagnosis/fit-diagnosis';
 import type { StepRow } from '#runs/diagnosis/steps';
+import type { RunMark } from '#runs/history/history';
+import type { Rerun } from '#runs/history/rerun';
 import type { RowsAnswer } from '#runs/query/list-process-runs';
 import { FAILED_RUN_STATUSES } from '#runs/statuses';
 import { withCalls } from '../connect.js';
@@ -59,30 +61,33 @@ function evidenceOf({ evidence, message, finalMessage }: FailureReason): string[
   ];
 }
 
-function pastOf({ history, rerun }: FittedDiagnosis): string[] {
+function rerunLines({ safe, safeFromStart, worthwhile, reasons, repeats }: Rerun): string[] {
+  return [
+    `safe: ${safe}. ${reasons.safe}`,
+    ...(safeFromStart === safe ? [] : [`safe from the start: ${safeFromStart}`]),
+    ...(repeats ?? []).map(({ element, on }) => `  a ${on} sends ${element} again`),
+    `worthwhile: ${worthwhile}. ${reasons.worthwhile}`,
+  ];
+}
+
+function pastOf({ uuid, history, rerun }: FittedDiagnosis): string[] {
   const time = clock(localZone());
   const { occurrences = 0, entities = 0, lastSuccess, passedIn } = history ?? {};
   const spread = entities > 1 ? ` on ${entities} entities` : '';
+  const named = (mark: RunMark): string => (mark.uuid === uuid ? `attempt ${mark.attempt}` : mark.uuid.slice(0, 8));
   const shown = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
   return [
     ...section('History', [
       ...(history
         ? [`${history.kind}: ${plural(occurrences, 'time')}${spread} since ${time(history.firstSeenAt)}`]
         : []),
-      ...(passedIn ? [`passed with the same inputs in ${passedIn.uuid.slice(0, 8)}`] : []),
+      ...(passedIn ? [`passed with the same inputs in ${named(passedIn)}`] : []),
       ...(lastSuccess
-        ? [
-            `last success ${lastSuccess.uuid.slice(0, 8)}${lastSuccess.finishedAt ? ` at ${time(lastSuccess.finishedAt)}` : ''}`,
-          ]
+        ? [`last success ${named(lastSuccess)}${lastSuccess.finishedAt ? ` at ${time(lastSuccess.finishedAt)}` : ''}`]
         : []),
       ...(lastSuccess?.differs ?? []).map(({ field, was, now }) => `  ${field}: ${shown(was)} → ${shown(now)}`),
     ]),
-    ...section(
-      'Rerun',
-      rerun
-        ? [`safe: ${rerun.safe}. ${rerun.reasons.safe}`, `worthwhile: ${rerun.worthwhile}. ${rerun.reasons.worthwhile}`]
-        : [],
-    ),
+    ...section('Rerun', rerun ? rerunLines(rerun) : []),
   ];
 }
 

@@ -4,7 +4,7 @@ import { Redactor } from '#evidence/redactor';
 import { Optional, integer, text } from '#operations/fields';
 import type { JsonObject } from '#operations/json';
 import type { Operation } from '#operations/operation';
-import { fitRows } from '#operations/paging';
+import { fitRows, fits } from '#operations/paging';
 import { Refusal } from '#operations/refusal';
 import { RunInput, attemptOf } from '../diagnosis/run-input.js';
 import { stepsInOrder } from '../diagnosis/steps.js';
@@ -185,7 +185,7 @@ export const compareProcessRuns: Operation<CompareInput, RunServices> = {
     const log = await newLinesOf(baseline, side, element, most, services);
     const brief = (differences: Difference[], rows: number): Difference[] =>
       differences.slice(0, rows).map((one) => briefly(one, Math.max(40, maxBytes / 120)));
-    return fitRows(most, maxBytes, (rows) => {
+    const answerWith = (rows: number): JsonObject => {
       const totals = {
         inputs: inputs.length,
         definition: definition.length,
@@ -207,6 +207,8 @@ export const compareProcessRuns: Operation<CompareInput, RunServices> = {
         unknown: log ? [] : [{ fact: 'log', reason: 'One of the two runs has no log for this step.' }],
         ...(omitted.length > 0 && { omitted: { ...Object.fromEntries(omitted), how: 'Raise maxBytes.' } }),
       };
-    });
+    };
+    const answer = fitRows(most, maxBytes, answerWith);
+    return fits(answer, maxBytes) ? answer : answerWith(0);
   },
 };

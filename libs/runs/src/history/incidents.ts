@@ -22,7 +22,7 @@ export interface Aftermath {
 
 /** What the successes of the same process and entity say about these failed rows. Each entity's rows are read once. */
 export function aftermathOf(table: RunTable, failed: Uint32Array): Aftermath {
-  const { scope, process, branch, inputs, time, state } = table.columns;
+  const { scope, process, branch, inputs, time, state, run } = table.columns;
   const keyOf = (id: number, column: Uint32Array): number => process[id]! * 2 ** 32 + column[id]!;
   const byScope = new Map<number, number[]>();
   for (const id of failed) if (!byScope.get(scope[id]!)?.push(id)) byScope.set(scope[id]!, [id]);
@@ -30,16 +30,18 @@ export function aftermathOf(table: RunTable, failed: Uint32Array): Aftermath {
   const wanted = new Int32Array(table.words.process.size).fill(-1);
   for (const [code, ids] of byScope) {
     for (const id of ids) wanted[process[id]!] = code;
-    const [latest, passed] = [new Map<number, number>(), new Set<number>()];
+    const [latest, passed, passedRuns] = [new Map<number, number>(), new Set<number>(), new Set<number>()];
     for (const other of table.rowsByScope.of(code)) {
       if (wanted[process[other]!] !== code || !isCompleted(table, other)) continue;
+      if (inputs[other] === 0) passedRuns.add(run[other]!);
+      if (process[other] === 0) continue;
       latest.set(keyOf(other, branch), Math.max(time[other]!, latest.get(keyOf(other, branch)) ?? 0));
       if (inputs[other] !== 0) passed.add(keyOf(other, inputs));
     }
     for (const id of ids) {
       const rerunToSuccess = (state[id]! & MENDED) !== 0;
       if (!rerunToSuccess && (latest.get(keyOf(id, branch)) ?? 0) <= time[id]!) open.add(id);
-      if (passed.has(keyOf(id, inputs)) || (rerunToSuccess && inputs[id] === 0)) flaky.add(id);
+      if (passed.has(keyOf(id, inputs)) || (inputs[id] === 0 && passedRuns.has(run[id]!))) flaky.add(id);
     }
   }
   return { isOpen: (id) => open.has(id), isFlaky: (id) => flaky.has(id) };

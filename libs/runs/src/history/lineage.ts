@@ -22,7 +22,7 @@ export interface Lineage {
 }
 
 export function lineageOf({ table }: RunIndex, id: number): Lineage {
-  const { scope, process, branch, inputs, run, failure, attempt } = table.columns;
+  const { scope, process, branch, inputs, run, failure, attempt, time } = table.columns;
   const byTime = newestFirst(table, 'time');
   // Attempts of one run follow their numbers, whatever their reported times say.
   const order = (a: number, b: number): number => (run[a] === run[b] ? attempt[b]! - attempt[a]! : byTime(a, b));
@@ -30,19 +30,24 @@ export function lineageOf({ table }: RunIndex, id: number): Lineage {
     best !== undefined && order(best, other) < 0 ? best : other;
   const isAlike = (other: number): boolean =>
     (inputs[id] !== 0 || run[other] === run[id]) && inputs[other] === inputs[id];
+  // Of two runs that began together, neither supersedes the other.
+  const isLater = (other: number): boolean =>
+    run[other] === run[id] ? order(other, id) < 0 : time[other]! > time[id]!;
   const found: Omit<Lineage, 'streak'> = {};
   let [onAnyBranch, lastOther]: (number | undefined)[] = [];
   const repeats: number[] = [];
   for (const other of table.rowsByScope.of(scope[id]!)) {
     if (other === id || process[other] !== process[id]) continue;
-    const [before, sameBranch] = [order(id, other) < 0, branch[other] === branch[id]];
+    // Runs that name no process are not known to be of the same one.
+    if (process[id] === 0 && run[other] !== run[id]) continue;
+    const [before, sameBranch] = [!isLater(other), branch[other] === branch[id]];
     if (isCompleted(table, other)) {
       if (before) onAnyBranch = newer(onAnyBranch, other);
       if (sameBranch && before) found.lastSuccess = newer(found.lastSuccess, other);
       if (sameBranch && !before) found.laterSuccess = newer(found.laterSuccess, other);
       if (isAlike(other)) found.twin = newer(found.twin, other);
     }
-    if (!before || !isAlike(other)) continue;
+    if (order(other, id) < 0 || !isAlike(other)) continue;
     if (failure[other] === failure[id]) repeats.push(other);
     else if (failure[other] !== 0 || isCompleted(table, other)) lastOther = newer(lastOther, other);
   }

@@ -1,5 +1,6 @@
 import type { Category } from '#evidence/category';
 import type { SentEffect } from '../state/executed.js';
+import { inputsOf } from '../state/inputs.js';
 import type { Side } from './differences.js';
 import type { RunMark } from './history.js';
 import type { Lineage } from './lineage.js';
@@ -31,44 +32,55 @@ export interface Rerun {
   supersededBy: RunMark | null;
 }
 
+/** `done` marks an effect whose step has only its update of the entity left, which is all that a retry does of it. */
+type Sent = SentEffect & { done?: boolean };
+
 /** The effects that have or may have taken place, in this attempt or one before. */
-function repeatsOf({ run, attempt }: Side): Repeat[] | null {
-  if (!attempt.executed) return null;
-  const sent = new Map<string, SentEffect>();
-  for (let number = 1; number <= attempt.number; number++) {
-    for (const [step, effect] of run.attempts.get(number)?.executed?.effects ?? []) {
-      if (!sent.get(step)?.tookPlace || effect.tookPlace) sent.set(step, effect);
+function effectsOf({ run, attempt: { number: last } }: Side): Map<string, Sent> {
+  const sent = new Map<string, Sent>();
+  for (let number = 1; number <= last; number++) {
+    const attempt = run.attempts.get(number)!;
+    const isRetry = inputsOf(run, attempt).start?.redo !== undefined;
+    if (!isRetry) for (const effect of sent.values()) effect.done = false;
+    for (const [id, { latest }] of attempt.steps) {
+      const [before, own] = [sent.get(id), attempt.executed?.effects.get(id)];
+      const passed = latest.finish?.status === 'Success';
+      // A step that was settled as applied passes without sending anything.
+      if (!own && before && passed) sent.set(id, { ...before, tookPlace: true, done: false });
+      if (!own) continue;
+      // A retry sends an effect in doubt again only once that is cleared up. A restart leaves it open.
+      const earlier = before?.tookPlace === true || (before?.tookPlace === null && !isRetry && !own.tookPlace);
+      sent.set(id, { ...(earlier ? before : own), done: own.tookPlace === true && !passed });
     }
   }
-  const { redo, status } = attempt.finish ?? {};
-  return [...sent].flatMap(([element, { idempotent, tookPlace }]) =>
-    tookPlace === false
-      ? []
-      : [
-          {
-            element,
-            on:
-              status !== 'Partially Completed' &&
-              (redo?.includes(element) || redo?.includes(element.replace(/\[.*/, '')))
-                ? 'retry'
-                : 'restart',
-            idempotent,
-            tookPlace,
-          },
-        ],
-  );
+  return sent;
 }
 
-function safetyOf(repeats: Repeat[] | null, superseded: boolean): Verdict {
+function repeatsOf(side: Side): Repeat[] | null {
+  if (!side.attempt.executed) return null;
+  const redo = new Set(side.attempt.finish?.redo);
+  return [...effectsOf(side)].flatMap(([element, { idempotent, tookPlace, done }]) => {
+    const again = !done && (redo.has(element) || redo.has(element.replace(/\[.*/, '')));
+    return tookPlace === false ? [] : [{ element, on: again ? 'retry' : 'restart', idempotent, tookPlace }];
+  });
+}
+
+function safetyOf(all: Repeat[] | null, superseded: boolean, fromStart: boolean): Verdict {
   if (superseded) return ['no', 'It has succeeded since, and this attempt could undo that.'];
-  if (!repeats) return ['unknown', 'Another system ran it, so what its steps change is not known.'];
+  if (!all) return ['unknown', 'Another system ran it, so what its steps change is not known.'];
+  const repeats = all.filter(({ on }) => fromStart || on === 'retry');
   const risky = repeats.filter(({ idempotent }) => !idempotent);
   if (risky.some(({ tookPlace }) => tookPlace))
     return ['no', 'An effect that took place, and is not idempotent, would be sent again.'];
   if (risky.length > 0) return ['unknown', 'An effect that is not idempotent may have taken place.'];
+  // `idempotent` is a promise about one key, and only a retry of a step with no known outcome keeps its key.
+  if (repeats.some(({ tookPlace }) => fromStart || tookPlace))
+    return ['unknown', 'An idempotent effect would be sent again, but under a new key.'];
   return [
     'yes',
-    repeats.length > 0 ? 'Only idempotent effects would be sent again.' : 'No effect would be sent again.',
+    repeats.length > 0
+      ? 'Only idempotent effects would be sent again, under the same key.'
+      : 'No effect that took place would be sent again.',
   ];
 }
 
@@ -83,7 +95,7 @@ function worthOf({ twin, streak, laterSuccess }: Lineage, category: Category | u
   }
   if (streak > 0) return ['no', `${again}.`];
   return twin === undefined
-    ? ['unknown', 'No other attempt with the same inputs is known.']
+    ? ['unknown', 'No attempt with the same inputs is known to have passed, or to have just failed this way.']
     : ['yes', 'It has also passed with the same inputs.'];
 }
 
@@ -96,14 +108,11 @@ export function rerunOf(
 ): Rerun {
   const repeats = repeatsOf(side);
   const canRetry = side.attempt.finish?.status !== 'Partially Completed';
-  const [safe, whySafe] = safetyOf(
-    repeats && repeats.filter(({ on }) => on === 'retry' || !canRetry),
-    supersededBy !== null,
-  );
+  const [safe, whySafe] = safetyOf(repeats, supersededBy !== null, !canRetry);
   const [worthwhile, whyWorthwhile] = worthOf(lineage, category);
   return {
     safe,
-    safeFromStart: safetyOf(repeats, supersededBy !== null)[0],
+    safeFromStart: safetyOf(repeats, supersededBy !== null, true)[0],
     worthwhile,
     reasons: { safe: whySafe, worthwhile: whyWorthwhile },
     repeats:

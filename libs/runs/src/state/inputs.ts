@@ -10,7 +10,7 @@ export interface Inputs {
   context: JsonObject;
   labels: Record<string, string>;
   /** The rest is known only of a run that Runlens executes. */
-  start?: Pick<StartFacts, 'plan' | 'actions' | 'skipped' | 'entityValues'>;
+  start?: Pick<StartFacts, 'plan' | 'actions' | 'skipped' | 'entityValues' | 'redo'>;
 }
 
 export function inputsOf(run: RunState, { number, executed }: Attempt): Inputs {

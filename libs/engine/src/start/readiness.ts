@@ -97,6 +97,18 @@ export function statusBlockers(plan: Plan, skipped: string[], entity: Entity): B
   ];
 }
 
+/** A run keeps its definitions, so a new attempt would be a way around an approval that was added since. */
+export function newApprovalBlockers(pinned: Plan, current: Plan, done: string[]): Blocker[] {
+  const needsApproval = (plan: Plan, id: string): boolean =>
+    plan.nodes.has(id) && approvalOf(plan, plan.nodes.get(id)!) !== undefined;
+  const added = [...current.nodes.keys()].find(
+    (id) => needsApproval(current, id) && !needsApproval(pinned, id) && !done.includes(id),
+  );
+  if (added === undefined) return [];
+  const message = `The task ${added} now needs an approval, which the definitions of this run lack.`;
+  return [{ code: 'PLAN_STALE', message, hint: 'Start a new run.' }];
+}
+
 export function rivalBlockers(
   { slug, concurrency = Infinity }: Defined<'Process'>,
   entity: Entity,

@@ -13,6 +13,7 @@ import { controlStateOf } from '../decide/decide.js';
 import type { Execution } from '../decide/execution.js';
 import { stepsToRedo } from '../decide/failures.js';
 import type { Engine } from '../engine.js';
+import { planFor } from '../plan/current-plan.js';
 import { tasksOf } from '../plan/plan.js';
 import type { Plan } from '../plan/plan.js';
 import { Claims } from './claims.js';
@@ -21,6 +22,7 @@ import {
   bindingBlockers,
   credentialBlockers,
   entityValuesOf,
+  newApprovalBlockers,
   readinessOf,
   rivalBlockers,
   statusBlockers,
@@ -128,13 +130,19 @@ export class Starter {
         const state = held.state!;
         const { plan, parameters, context, actions, skipped } = state;
         checkTransition(control, controlStateOf(state));
+        const redo = control === 'retry' ? stepsToRedo(state) : undefined;
+        const done = plan.top
+          .map(({ id }) => id)
+          .filter((id) => redo && state.steps.get(id)?.status && !redo.includes(id));
         const entityValues = await claim(held, () => {
           const { process, entity } = this.current(subject);
+          // The steps that a retry keeps may have changed the status themselves.
+          const isOwnStatus = redo && (entity.status ?? null) === state.entity.status;
+          refuseFirst(bindingBlockers(process, entity));
           refuseFirst([
-            ...bindingBlockers(process, entity),
             ...credentialBlockers(plan, skipped, caller, services.secrets),
-            // The steps that a retry keeps may have changed the status themselves.
-            ...(control === 'restart' ? statusBlockers(plan, skipped, entity) : []),
+            ...newApprovalBlockers(plan, planFor(process, services.catalog), done),
+            ...(isOwnStatus ? [] : statusBlockers(plan, [...skipped, ...done], entity)),
             ...rivalBlockers(process, entity, caller, services),
           ]);
           return entityValuesOf(entity);
@@ -147,7 +155,7 @@ export class Starter {
           skipped,
           entityValues,
           comment,
-          redo: control === 'retry' ? stepsToRedo(state) : undefined,
+          redo,
         });
       }),
     );

@@ -1,0 +1,59 @@
+import { describe, expect, it } from '@jest/globals';
+import { refusalOf } from '../support/open-instance.js';
+import { reply } from '../support/receiver.js';
+import type { Receiver } from '../support/receiver.js';
+import { eachWithWorker } from '../support/working-lens.js';
+import type { WorkingLens } from '../support/working-lens.js';
+
+let lens: WorkingLens;
+let receiver: Receiver;
+eachWithWorker((...own) => ([lens, receiver] = own));
+
+const setStatus = (status: string) => lens.apply({ kind: 'Entity', resource: 'services', slug: 'api', status });
+
+/** `first` marks the entity as deploying, and `step` sends a request. */
+async function define(approved?: 'first' | 'step') {
+  await lens.apply({ kind: 'Action', slug: 'mark', type: 'noop', updateEntity: { status: 'deploying' } });
+  const elements = [
+    { id: 'first', type: 'task', action: 'mark', next: ['step'] },
+    { id: 'step', type: 'task', action: 'act' },
+  ].map((element) => Object.assign(element, element.id === approved && { approval: {} }));
+  const action = { type: 'http', request: { method: 'POST', url: `${receiver.url}/use` } };
+  await lens.define(action, {}, { elements, entityStatus: ['active'] });
+}
+
+async function failedRun(): Promise<string> {
+  await setStatus('active');
+  await define();
+  receiver.next(reply(500));
+  return (await lens.outcome(await lens.start())).uuid;
+}
+
+describe('a new attempt', () => {
+  it('is not retried on a status that the process forbids and the run did not set', async () => {
+    const run = await failedRun();
+    await setStatus('frozen');
+    expect(await refusalOf(lens.control(run, 'retry'))).toMatchObject({ status: 409, code: 'ENTITY_STATUS' });
+    await setStatus('deploying');
+    await lens.control(run, 'retry');
+    expect((await lens.outcome(run)).status).toBe('Completed');
+  });
+
+  it.each(['retry', 'restart'])('cannot %s past an approval that the process has gained', async (action) => {
+    const run = await failedRun();
+    await setStatus('active');
+    await define('step');
+    expect(await refusalOf(lens.control(run, action))).toMatchObject({
+      code: 'PLAN_STALE',
+      message: 'The task step now needs an approval, which the definitions of this run lack.',
+    });
+    expect(receiver.requests).toHaveLength(1);
+  });
+
+  it('is retried where the new approval is on a step that it keeps', async () => {
+    const run = await failedRun();
+    await define('first');
+    await lens.control(run, 'retry');
+    expect((await lens.outcome(run)).status).toBe('Completed');
+  });
+});

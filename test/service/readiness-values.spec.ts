@@ -168,6 +168,13 @@ describe('the context', () => {
     const run = await start({ context: { change: { id: 0 }, hosts: ['a'] } });
     expect(await storeOf(run)).toEqual({ seen: '0 none a' });
   });
+
+  it('is hinted as a list where a loop runs over it', async () => {
+    await lens.apply(
+      deploy({ elements: [{ id: 'each', type: 'loop', over: '{{ context.regions }}', body: 'keep' }, KEEP] }),
+    );
+    expect(patchIn((await blockerOf()).hint)).toEqual({ context: { regions: ['VALUE'] } });
+  });
 });
 
 describe('curated_run_process', () => {

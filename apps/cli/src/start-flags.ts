@@ -66,7 +66,8 @@ function flagFor(patch: JsonObject): string {
   }
   const [flag, name] = [field === 'context' ? '--context' : '--param', names.join('.')];
   if (value === null) return `Remove ${flag} ${name}.`;
-  return `Add: ${flag} ${forShell(`${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`)}`;
+  const given = typeof value === 'string' ? `=${value}` : `${field === 'context' ? ':' : ''}=${JSON.stringify(value)}`;
+  return `Add: ${flag} ${forShell(name + given)}`;
 }
 
 /** A hint for a tool's caller, reworded for the command line. */

@@ -113,10 +113,9 @@ function answerEvents(
     const rule = { op: 'set', path: node.element.to ?? node.id, value: '{{ answer }}' } as const;
     const made: EngineEvent = { type: 'DecisionMade', ...fields, facts };
     try {
-      return [
-        made,
-        finished(state, node, 'Success', applyRules([rule], { store: state.store, answer }, state.storeBytes).update),
-      ];
+      // The answers stand in the definition, so none becomes a secret, whatever name it is stored under.
+      const { store, storeBytes } = applyRules([rule], { store: state.store, answer }, state.storeBytes).update;
+      return [made, finished(state, node, 'Success', { store, storeBytes })];
     } catch (error) {
       if (!(error instanceof StepFault)) throw error;
       return [made, finished(state, node, 'Failed', { message: error.message })];

@@ -101,7 +101,7 @@ describe('a loop', () => {
   it.each([
     [{ count: '{{ 10001 }}' }, 'A loop runs from 0 to 10000 times, not 10001.'],
     [{ count: '{{ 1.5 }}' }, 'A loop runs from 0 to 10000 times, not 1.5.'],
-    [{ over: '{{ entity.slug }}' }, 'over must give a list.'],
+    [{ over: '{{ entity.slug }}' }, 'over must give a list, not "ledger".'],
   ])('fails before its body given %j', (fields, message) => {
     const run = given([{ id: 'each', type: 'loop', body: 'a', ...fields }, task('a')]);
     expect([run.endings, run.messageOf('each')]).toEqual(['each Failed', message]);
@@ -145,6 +145,11 @@ describe('a decision', () => {
     expect(asking().of('DecisionRequested')[0]!.facts.question).toBe('Ship ledger?');
     expect(asking().answer('SHIP', 'ann').state.store).toEqual({ ask: 'Ship' });
     expect(asking({ to: 'release.choice' }).answer('hold').state.store).toEqual({ release: { choice: 'hold' } });
+  });
+
+  it('makes no secret of its answer under a secret-looking name', () => {
+    const { store, secrets } = asking({ to: 'token' }).answer('hold').state;
+    expect([store, secrets]).toEqual([{ token: 'hold' }, []]);
   });
 
   it('refuses another word, another person and a second answer', () => {

@@ -37,7 +37,8 @@ function routeOf(state: Execution, node: Node, arrivals: Node[]): string[] {
 function iterationsOf(state: Execution, node: Node): { count: number; items?: unknown[] } {
   const { count, over } = node.element;
   const value = renderValue(count ?? over, variablesOf(state, node));
-  if (count === undefined && !Array.isArray(value)) throw new StepFault('over must give a list.');
+  if (count === undefined && !Array.isArray(value))
+    throw new StepFault(`over must give a list, not ${shown(state, value)}.`);
   const items = count === undefined ? (value as unknown[]) : undefined;
   const total = items?.length ?? (typeof value === 'string' && /^\d+$/.test(value) ? Number(value) : value);
   if (typeof total === 'number' && Number.isInteger(total) && total >= 0 && total <= MAX_ITERATIONS)

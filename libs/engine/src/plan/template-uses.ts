@@ -10,6 +10,8 @@ import type { Read } from './template-reads.js';
 /** A read, with where its template stands in the definition. */
 export interface Use extends Read {
   at: Path;
+  /** A loop runs over the very value. */
+  isList?: boolean;
 }
 
 const ELEMENT_FIELDS = ['with', 'store', 'cases', 'count', 'over', 'template', 'delay', 'question', 'message'] as const;
@@ -30,8 +32,9 @@ function usesAt(value: unknown, at: Path): Use[] {
       'A condition is one expression.',
       'Write it as: store.count > 3 and process.region == "eu"',
     );
+  const isList = at.length === 1 && at[0] === 'over' && /^\{\{\s*[\w.-]+\s*\}\}$/.test(value);
   try {
-    return readsOf(isWhen ? conditionTemplate(value) : value).map((read) => ({ ...read, at }));
+    return readsOf(isWhen ? conditionTemplate(value) : value).map((read) => ({ ...read, at, isList }));
   } catch (error) {
     if (!(error instanceof StepFault)) throw error;
     throw new InputFault(
@@ -75,11 +78,11 @@ export interface ContextRead {
 /** What these read of the start's context, without the paths that a longer one implies. */
 export function contextReads(uses: Use[]): ContextRead[] {
   const reads = new Map<string, ContextRead>();
-  for (const { path } of uses.filter((use) => use.path[0] === 'context' && use.path.length > 1)) {
+  for (const { path, isList } of uses.filter((use) => use.path[0] === 'context' && use.path.length > 1)) {
     const end = path.findIndex((key, i) => i > 1 && /^(?:size|first|last)$/.test(key));
     const keys = path.slice(1, end < 0 ? undefined : end);
     const name = keys.map((key) => (key.includes('.') ? JSON.stringify(key) : key)).join('.');
-    reads.set(name, { name, keys, isList: end >= 0 || (reads.get(name)?.isList ?? false) });
+    reads.set(name, { name, keys, isList: isList || end >= 0 || (reads.get(name)?.isList ?? false) });
   }
   const names = [...reads.keys()].toSorted();
   return names.filter((name) => !names.some((other) => other.startsWith(`${name}.`))).map((name) => reads.get(name)!);

@@ -6,7 +6,7 @@ import { begin, evolve } from '#engine/decide/evolve';
 import { elementIdOf, nodesIn } from '#engine/decide/execution';
 import type { Event, Execution } from '#engine/decide/execution';
 import { dueTimeOf } from '#engine/decide/next-events';
-import { redactorOf } from '#engine/engine';
+import { redactorOf } from '#engine/decide/run-secrets';
 import { reach } from '#engine/plan/graph';
 import type { Node } from '#engine/plan/graph';
 import { actionOf, approvalOf } from '#engine/plan/plan';
@@ -29,7 +29,7 @@ export type Watcher = (run: Simulation) => (events: Event[], command: Command) =
 const sealer = new Sealer(randomBytes(32));
 
 function stored({ plan, state }: Simulation, event: Event): StoredEvent {
-  return JSON.parse(JSON.stringify(storedForm(event, plan, redactorOf(state), sealer)));
+  return JSON.parse(JSON.stringify(storedForm(event, plan, redactorOf(state.secrets), sealer)));
 }
 
 export const waitsForANamedThing: Watcher = (run) => (events) => {

@@ -58,6 +58,18 @@ async function acrossRestart(get: object, store: object[], use: object) {
 }
 
 describe('a secret parameter', () => {
+  it('of an action is masked where the task works it out', async () => {
+    const action = post({ body: { text: '{{ action.seal }}' } }, { parameters: { seal: { type: 'secret' } } });
+    await lens.define(
+      action,
+      { with: { seal: '{{ process.word | upcase }}' } },
+      { parameters: { word: { type: 'secret' } } },
+    );
+    const { uuid } = await lens.outcome(await lens.start({ properties: { word: SECRET } }));
+    expect(receiver.requests[0]!.body).toContain('QUINCE');
+    expect(await leaks(uuid, ['QUINCE'])).toEqual([]);
+  });
+
   const parameters = { word: { type: 'secret', required: true } };
   const start = () => lens.start({ properties: { word: SECRET } });
 

@@ -2,7 +2,6 @@ import { LRUCache } from 'lru-cache';
 import type { EventLog } from '#event-log/event-log';
 import type { Sealer } from '#event-log/sealer';
 import { WriteQueue } from '#event-log/write-queue';
-import { Redactor } from '#evidence/redactor';
 import { ENGINE_SOURCE, START_ABANDONED } from '#runs/engine-events';
 import type { StartFacts } from '#runs/engine-events';
 import { RUN_STREAM } from '#runs/events';
@@ -12,6 +11,7 @@ import { begin, evolve } from './decide/evolve.js';
 import type { Started } from './decide/evolve.js';
 import type { Execution } from './decide/execution.js';
 import type { Moment } from './decide/next-events.js';
+import { redactorOf } from './decide/run-secrets.js';
 import type { Plan } from './plan/plan.js';
 import { Plans } from './store/plans.js';
 import { openEvent, storedForm } from './store/stored-event.js';
@@ -30,16 +30,6 @@ export interface Worker {
   readonly active: boolean;
   /** Hears of each decision once it is durable, before the run's next one is made. */
   observe(before: Execution | undefined, decision: Decision): void;
-}
-
-const redactors = new WeakMap<string[], Redactor>();
-const PATTERNS_ONLY = new Redactor();
-
-export function redactorOf({ secrets }: Execution): Redactor {
-  if (secrets.length === 0) return PATTERNS_ONLY;
-  const redactor = redactors.get(secrets) ?? new Redactor(secrets);
-  redactors.set(secrets, redactor);
-  return redactor;
 }
 
 /** Puts commands to runs, one at a time for each run, and stores what is decided. */
@@ -104,7 +94,7 @@ export class Engine {
   private async commit({ uuid, revision, state: before }: Held, decision: Decision, moment: Moment): Promise<Decision> {
     const { events, state } = decision;
     if (events.length > 0) {
-      const stored = events.map((event) => storedForm(event, state.plan, redactorOf(state), this.sealer));
+      const stored = events.map((event) => storedForm(event, state.plan, redactorOf(state.secrets), this.sealer));
       await this.log.append(RUN_STREAM + uuid, revision, stored);
     }
     if (state.status) this.unfinished.delete(uuid);

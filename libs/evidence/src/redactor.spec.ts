@@ -157,3 +157,12 @@ it.each([
   new Redactor([line]).text('short');
   expect(process.cpuUsage(before).user).toBeLessThan(2_000_000);
 });
+
+it('masks the same among thousands of secrets, learnt later or by its base', () => {
+  const base = new Redactor(Array.from({ length: 5000 }, (_, i) => `plum-${i}-tree`));
+  base.learn(['pear']);
+  const stacked = new Redactor(['pear-orchard'], base);
+  expect(stacked.known(`plum-77-tree, pear-orchard, ${btoa('plum-4999-tree')} and a pear`)).toBe(
+    '***, ***, *** and a ***',
+  );
+});

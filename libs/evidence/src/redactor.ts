@@ -4,6 +4,8 @@ import { MASK, isSecretName, maskPatterns } from './secret-patterns.js';
 /** Shorter values would be masked in too much ordinary text. */
 const MIN_SECRET_LENGTH = 4;
 const MIN_PART_LENGTH = 8;
+/** Up to this many forms, a search for each is faster than one walk over the text. */
+const FEW_FORMS = 200;
 const PLAIN_WORD = /^(?:true|false|null|none|\*+)$/i;
 const ABOUT_A_SECRET =
   /^(?:user|.*name|namespace|env|environment|version|email|(?:client_?)?id|type|kind|method|provider|scopes?|region|host|port|url|path|file)$/i;
@@ -32,10 +34,25 @@ function formsOf(value: string): string[] {
 
 /** Masks the secrets it was told of, in any of their forms, and whatever else looks like one. */
 export class Redactor {
-  private readonly forms: string[];
+  private readonly forms = new Set<string>();
+  /** By their first characters. No form is shorter than a secret. */
+  private readonly byStart = new Map<string, string[]>();
 
-  constructor(secrets: Iterable<string> = []) {
-    this.forms = [...new Set([...secrets].flatMap(formsOf))].toSorted((a, b) => b.length - a.length);
+  /** It also masks what `base` does. */
+  constructor(
+    secrets: Iterable<string> = [],
+    private readonly base?: Redactor,
+  ) {
+    this.learn(secrets);
+  }
+
+  learn(secrets: Iterable<string>): void {
+    for (const form of [...secrets].flatMap(formsOf)) {
+      if (this.forms.has(form)) continue;
+      this.forms.add(form);
+      const start = form.slice(0, MIN_SECRET_LENGTH);
+      if (!this.byStart.get(start)?.push(form)) this.byStart.set(start, [form]);
+    }
   }
 
   /** For names, messages and other short text. */
@@ -70,14 +87,16 @@ export class Redactor {
 
   /** Masks the known secrets alone, in text that was stored before they were known. */
   known(text: string): string {
-    return this.forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
+    return this.formsIn(text)
+      .toSorted((a, b) => b.length - a.length)
+      .reduce((masked, form) => masked.replaceAll(form, MASK), text);
   }
 
   /** The same for every text in a JSON value. */
   knownIn<Value>(value: Value): Value {
     if (typeof value === 'string') return this.known(value) as Value;
     if (this.isKnownNumber(value)) return MASK as Value;
-    if (typeof value !== 'object' || value === null || this.forms.length === 0) return value;
+    if (typeof value !== 'object' || value === null || this.knownCount === 0) return value;
     if (Array.isArray(value)) return value.map((item: unknown) => this.knownIn(item)) as Value;
     return Object.fromEntries(
       Object.entries(value).map(([key, item]) => [this.known(key), this.knownIn(item)]),
@@ -85,11 +104,25 @@ export class Redactor {
   }
 
   get knownCount(): number {
-    return this.forms.length;
+    return this.forms.size + (this.base?.knownCount ?? 0);
+  }
+
+  private formsIn(text: string): string[] {
+    const found = this.base?.formsIn(text) ?? [];
+    const starts = new Set<string>();
+    if (this.forms.size <= FEW_FORMS) return [...found, ...[...this.forms].filter((form) => text.includes(form))];
+    for (let i = 0; i < text.length; i++) {
+      const start = text.slice(i, i + MIN_SECRET_LENGTH);
+      if (this.byStart.has(start)) starts.add(start);
+    }
+    return [
+      ...found,
+      ...[...starts].flatMap((start) => this.byStart.get(start)!.filter((form) => text.includes(form))),
+    ];
   }
 
   private isKnownNumber(value: unknown): boolean {
-    return typeof value === 'number' && this.forms.includes(String(value));
+    return typeof value === 'number' && this.formsIn(String(value)).includes(String(value));
   }
 
   private mask(text: string): string {

@@ -67,6 +67,9 @@ type StepEvent =
   | {
       type: 'StepStarted';
       effect?: Effect;
+      /** The action's parameters, where the task's `with` has worked some of them out. */
+      values?: JsonObject;
+      secrets?: string[];
       leaseSeconds?: number;
       logged?: boolean;
       idempotent?: boolean;

@@ -1,5 +1,4 @@
 import { MAX_ITERATIONS } from '#catalog/process-definitions';
-import { Redactor } from '#evidence/redactor';
 import { DURATION_FORM, isoTime, parseDuration } from '#operations/duration';
 import { quote } from '#operations/refusal';
 import type { EngineEvent } from '#runs/engine-events';
@@ -9,6 +8,7 @@ import { StepFault, holds, renderText, renderValue } from '../templates.js';
 import { stepFields } from './execution.js';
 import type { Execution } from './execution.js';
 import { finished, statusFits } from './failures.js';
+import { redactorOf } from './run-secrets.js';
 import { nextOccurrence } from './schedule.js';
 import { applyRules } from './store-rules.js';
 import { variablesOf } from './variables.js';
@@ -17,7 +17,7 @@ const MAX_DELAY_MS = 366 * 86_400_000;
 
 /** Secrets are masked before the value is cut, because half of one is not found. */
 function shown({ secrets }: Execution, value: unknown): string {
-  return quote(new Redactor(secrets).value(value));
+  return quote(redactorOf(secrets).value(value));
 }
 
 /** After a failure that is not tolerated, only the cases for that failure are open. */

@@ -5,6 +5,7 @@ import { withBody } from '../plan/graph.js';
 import type { Plan } from '../plan/plan.js';
 import { elementIdOf } from './execution.js';
 import type { Event, Execution, StepState } from './execution.js';
+import { withSecrets } from './run-secrets.js';
 
 export type Started = Event & { type: 'RunStarted' };
 type OfStep = Extract<Event, { step: string }>;
@@ -19,6 +20,7 @@ const FRESH: StepState = {
   endedAfter: undefined,
   dueAt: undefined,
   effect: undefined,
+  values: undefined,
   keyAttempt: undefined,
   effectUnknown: undefined,
   route: undefined,
@@ -29,12 +31,12 @@ export function begin(uuid: string, plan: Plan, event: Started, earlier?: Execut
   const { initiator, parameters = {}, context = {}, actions = {}, skipped = [], redo, secrets = [] } = event;
   const steps = new Map(redo && earlier?.steps);
   for (const id of redo ?? []) {
-    const { effectUnknown, keyAttempt, status, index, count, items, effect, update } = steps.get(id)!;
+    const { effectUnknown, keyAttempt, status, index, count, items, effect, values, update } = steps.get(id)!;
     steps.delete(id);
     if (index !== undefined && status !== 'Success')
       steps.set(id, { ...FRESH, phase: 'resuming', index, count, items });
     else if (update && status !== 'Success') steps.set(id, { ...FRESH, update });
-    else if (effectUnknown) steps.set(id, { ...FRESH, keyAttempt, effect, effectUnknown });
+    else if (effectUnknown) steps.set(id, { ...FRESH, keyAttempt, effect, values, effectUnknown });
   }
   const stepsKept = (redo && earlier?.stepsEnded) ?? 0;
   return {
@@ -89,6 +91,7 @@ function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded }: Exe
         phase: 'running',
         dueAt: undefined,
         effect: event.effect ?? step.effect,
+        values: event.values ?? step.values,
         keyAttempt: step.keyAttempt ?? attempt,
       };
     case 'IterationStarted':
@@ -148,7 +151,7 @@ export function evolve(state: Execution, event: Exclude<Event, Started>): Execut
     next.store = event.store.reduce(applyChange, state.store);
     next.storeBytes = event.storeBytes ?? 0;
   }
-  if ('secrets' in event && event.secrets) next.secrets = [...new Set([...state.secrets, ...event.secrets])];
+  if ('secrets' in event && event.secrets) next.secrets = withSecrets(state.secrets, event.secrets);
   if (event.type === 'StepFinished') {
     next.stepsEnded++;
     next.failedNow ||= isStepFailure(event.status);

@@ -39,6 +39,8 @@ export interface StepState {
   dueAt?: number;
   approvedBy?: string[];
   effect?: Effect;
+  /** The action's parameters as the effect had them. */
+  values?: JsonObject;
   /** The attempt of the run that first sent the effect. Its key is used for as long as the outcome is not known. */
   keyAttempt?: number;
   /** An effect that was sent may have taken place. Later tries and attempts inherit this until it is resolved. */

@@ -162,3 +162,17 @@ describe('an approval', () => {
     expect(run.steps('approving')).toEqual(['a[1]', 'b[1]']);
   });
 });
+
+it("store rules read the action's parameters as they were sent", () => {
+  const definitions = [httpAction('named', { parameters: { name: { type: 'string' } } })];
+  const fields = {
+    action: 'named',
+    with: { name: '{{ store.name | default: "first" }}' },
+    store: [{ path: 'sent', value: '{{ action.name }}' }],
+  };
+  const rename = { id: 'rename', type: 'template', template: 'second', to: 'name' };
+  const run = given([{ id: 'fork', type: 'parallel', next: ['a', 'rename'] }, task('a', [], fields), rename], {
+    definitions,
+  });
+  expect(run.succeed('a').state.store).toEqual({ name: 'second', sent: 'first' });
+});

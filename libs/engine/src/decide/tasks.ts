@@ -12,8 +12,9 @@ import { stepFields } from './execution.js';
 import type { Execution } from './execution.js';
 import { finished } from './failures.js';
 import type { Finished } from './failures.js';
+import { redactorOf } from './run-secrets.js';
 import { applyRules } from './store-rules.js';
-import { variablesOf } from './variables.js';
+import { declaredSecrets, variablesOf } from './variables.js';
 
 /** A worker that is not heard from for this long counts as lost. */
 export const LEASE_SECONDS = 30;
@@ -87,12 +88,15 @@ export function startTask(state: Execution, node: Node): EngineEvent[] {
       doubt(state, node, 'Its effect may have taken place in an earlier attempt.', true),
     ];
   }
-  const effect = step?.effect ? undefined : effectOf(action, variablesOf(state, node));
+  const variables = step?.effect ? undefined : variablesOf(state, node);
+  const values = node.element.with && (variables?.action as JsonObject | undefined);
   return [
     {
       type: 'StepStarted',
       ...fields,
-      effect,
+      effect: variables && effectOf(action, variables),
+      values,
+      secrets: values && declaredSecrets(action.parameters, values),
       leaseSeconds: LEASE_SECONDS,
       logged: action.type !== 'noop' || undefined,
       idempotent: action.idempotent,
@@ -118,7 +122,7 @@ function succeed(state: Execution, node: Node, response: JsonObject | null): Eng
   const properties = renderValue(updateEntity.properties ?? {}, { ...variables, store }) as JsonObject;
   const update: EntityChange = { ...(status !== undefined && { status }), properties };
   const json = JSON.stringify(update);
-  if (new Redactor([...state.secrets, ...(stored.secrets ?? [])]).known(json) !== json) {
+  if (new Redactor(stored.secrets, redactorOf(state.secrets)).known(json) !== json) {
     throw new StepFault('The update would put a secret into the entity, which is stored in the clear.');
   }
   return { type: 'EntityUpdateDue', ...stepFields(state, node), update, ...stored };

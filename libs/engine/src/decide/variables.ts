@@ -47,6 +47,13 @@ function actionValues(state: Execution, node: Node, { parameters = {} }: Action,
   return values;
 }
 
+/** The values that were given for parameters of the type secret. */
+export function declaredSecrets(form: Record<string, Parameter> = {}, values: JsonObject = {}): string[] {
+  return Object.entries(values).flatMap(([name, value]) =>
+    form[name]?.type === 'secret' && typeof value === 'string' ? [value] : [],
+  );
+}
+
 /** What the node's templates can read. */
 export function variablesOf(state: Execution, node: Node): Variables {
   const { uuid, attempt, initiator, context, entity, store, plan } = state;
@@ -60,5 +67,6 @@ export function variablesOf(state: Execution, node: Node): Variables {
     loop: loopOf(state, node.loop),
   };
   const action = actionOf(plan, node);
-  return action ? { ...variables, action: actionValues(state, node, action, variables) } : variables;
+  if (!action) return variables;
+  return { ...variables, action: state.steps.get(node.id)?.values ?? actionValues(state, node, action, variables) };
 }

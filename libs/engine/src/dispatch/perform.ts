@@ -12,6 +12,7 @@ import type { CutOff, Job } from '../actions/job.js';
 import { StepLogger } from '../actions/step-logger.js';
 import { stepIdOf } from '../decide/execution.js';
 import type { Execution } from '../decide/execution.js';
+import { redactorOf } from '../decide/run-secrets.js';
 import type { Outcome } from '../decide/tasks.js';
 import { idempotencyKeyOf } from '../decide/variables.js';
 import type { Node } from '../plan/graph.js';
@@ -49,7 +50,7 @@ async function performEffect(
 ): Promise<Outcome> {
   const step = state.steps.get(node.id)!;
   const values = credentials.map(({ value }) => value);
-  const redactor = new Redactor([...state.secrets, ...values]);
+  const redactor = new Redactor(values, redactorOf(state.secrets));
   const stream = logStreamOf(state.uuid, state.attempt, stepIdOf(state, node), step.try);
   const logger = new StepLogger(services.logs, stream, redactor, services.now, services.onFault);
   const timeout = action.timeout ?? DEFAULT_TIMEOUTS[action.type as 'http' | 'command'];

@@ -1,17 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { v5 as uuidV5 } from 'uuid';
 import type { Defined } from '#catalog/definitions';
-import type { Parameter } from '#catalog/process-definitions';
 import { secretsIn } from '#evidence/redactor';
 import type { Caller } from '#operations/caller';
 import { canonicalJson } from '#operations/json';
-import type { JsonObject } from '#operations/json';
 import { Refusal } from '#operations/refusal';
 import { checkTransition } from '#runs/control/transitions';
 import type { Foundation } from '#runs/run-services';
 import { controlStateOf } from '../decide/decide.js';
 import type { Execution } from '../decide/execution.js';
 import { stepsToRedo } from '../decide/failures.js';
+import { declaredSecrets } from '../decide/variables.js';
 import type { Engine } from '../engine.js';
 import { planFor } from '../plan/current-plan.js';
 import { tasksOf } from '../plan/plan.js';
@@ -53,11 +52,9 @@ function refuseFirst([blocker]: Blocker[]): void {
 }
 
 function secretsOf(plan: Plan, { parameters, actions, context }: NonNullable<Readiness['values']>): string[] {
-  const declared = (form: Record<string, Parameter> = {}, values: JsonObject = {}): string[] =>
-    Object.keys(values).flatMap((name) => (form[name]?.type === 'secret' ? [String(values[name])] : []));
   return [
-    ...declared(plan.process.parameters, parameters),
-    ...tasksOf(plan).flatMap(({ node, action }) => declared(action.parameters, actions[node.id])),
+    ...declaredSecrets(plan.process.parameters, parameters),
+    ...tasksOf(plan).flatMap(({ node, action }) => declaredSecrets(action.parameters, actions[node.id])),
     ...secretsIn([parameters, actions, context]),
   ];
 }

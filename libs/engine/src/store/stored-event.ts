@@ -44,6 +44,7 @@ const READ_BACK: Record<string, Redact> = {
     })),
   context: json,
   effect: json,
+  values: json,
   items: json,
   update: json,
 };

@@ -1,5 +1,5 @@
 import { parseDuration } from '#operations/duration';
-import type { WindowEcho } from '#runs/query/window';
+import type { WindowEcho } from '#operations/window';
 import { ROOMY } from './connect.js';
 import { pairsOf } from './pairs.js';
 import { UsageError } from './settings.js';

@@ -1,31 +1,54 @@
 import type { Catalog } from '#catalog/catalog';
 import type { User } from '#catalog/definitions';
-import { COLLECTIONS } from '#operations/caller';
-import type { Caller, Rights } from '#operations/caller';
+import type { Caller, Origin, Rights } from '#operations/caller';
+import type { Operation } from '#operations/operation';
 import { Refusal } from '#operations/refusal';
+import { toolsOf } from './collections.js';
+import type { RateLimit } from './rate-limit.js';
 import { rightsOf } from './rights.js';
 import { stateOf } from './tokens.js';
-import type { TokenTerms, Tokens } from './tokens.js';
+import type { Token, Tokens } from './tokens.js';
+
+const KEPT_CALLERS = 10_000;
 
 function unauthenticated(message: string): Refusal {
   const hint = 'Send "Authorization: Bearer TOKEN". An admin makes a token with: runlens token create --user NAME';
   return new Refusal(401, 'UNAUTHENTICATED', message, hint);
 }
 
-/** Tells who is calling and what they hold. `within` narrows their collections further. */
+/** Tells who is calling and what they hold. `within` narrows them to the tools of some built-in collections. */
 export class Access {
   private readonly rights = new Map<string, Rights>();
-  private rightsRevision = -1;
+  private readonly callers = new Map<string, Caller>();
+  private revision = -1;
 
   constructor(
     private readonly catalog: Catalog,
     private readonly tokens: Tokens,
+    private readonly operations: readonly Operation[],
+    private readonly rateLimit: RateLimit,
     private readonly now: () => number,
   ) {}
 
-  callerWithToken(secret: string | undefined, within?: readonly string[]): Caller {
+  /** Each use counts as one call against the token's rate limit. */
+  admit(secret: string | undefined, within?: readonly string[]): Caller {
     if (!secret) throw unauthenticated('No token was sent.');
-    const token = this.tokens.withSecret(secret);
+    const caller = this.callerWith(this.tokens.withSecret(secret), within);
+    this.rateLimit.spend(caller.token!);
+    return caller;
+  }
+
+  /** For those who can read the data folder, and so need no token. */
+  callerNamed(reference: string, within?: readonly string[]): Caller {
+    return this.callerOf(this.catalog.of('User').resolve(reference), undefined, within);
+  }
+
+  /** The one who made an earlier call, with what they hold now. */
+  callerFrom({ user, token, within }: Origin): Caller {
+    return token === undefined ? this.callerNamed(user, within) : this.callerWith(this.tokens.withId(token), within);
+  }
+
+  private callerWith(token: Token | undefined, within: readonly string[] | undefined): Caller {
     const user = token && this.catalog.of('User').withKey(token.user);
     if (!token || !user) throw unauthenticated('The token is not known here.');
     const state = stateOf(token, this.now());
@@ -33,17 +56,27 @@ export class Access {
     return this.callerOf(user, token, within);
   }
 
-  /** For those who can read the data folder, and so need no token. */
-  callerNamed(reference: string, within?: readonly string[]): Caller {
-    return this.callerOf(this.catalog.of('User').resolve(reference), { expiresAt: null }, within);
-  }
-
-  private callerOf(user: User, terms: Omit<TokenTerms, 'user'>, within: readonly string[] = COLLECTIONS): Caller {
-    if (this.rightsRevision !== this.catalog.revision) this.rights.clear();
-    this.rightsRevision = this.catalog.revision;
+  private callerOf(user: User, token: Token | undefined, within: readonly string[] | undefined): Caller {
+    if (this.revision !== this.catalog.revision) this.rights.clear();
+    if (this.revision !== this.catalog.revision || this.callers.size > KEPT_CALLERS) this.callers.clear();
+    this.revision = this.catalog.revision;
+    const key = `${user.slug} ${token?.id} ${within?.join()}`;
+    let caller = this.callers.get(key);
+    if (caller) return caller;
     const rights = this.rights.get(user.slug) ?? rightsOf(user, this.catalog);
     this.rights.set(user.slug, rights);
-    const collections = (terms.collections ?? COLLECTIONS).filter((collection) => within.includes(collection));
-    return { user: user.slug, teams: user.teams ?? [], rights, collections, expiresAt: terms.expiresAt };
+    const only = token?.collections;
+    const origin = { user: user.slug, token: token?.id, within };
+    caller = {
+      ...origin,
+      teams: user.teams ?? [],
+      rights,
+      ...toolsOf(user, rights, { only, within }, this.catalog, this.operations),
+      narrowedTo: only && within ? only.filter((name) => within.includes(name)) : (only ?? within),
+      expiresAt: token?.expiresAt ?? null,
+      again: () => this.callerFrom(origin),
+    };
+    this.callers.set(key, caller);
+    return caller;
   }
 }

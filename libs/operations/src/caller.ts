@@ -1,8 +1,18 @@
-export const PERMISSIONS = ['read', 'control:processes', 'report:runs', 'manage:definitions', 'manage:tokens'] as const;
+export const PERMISSIONS = [
+  'read',
+  'control:processes',
+  'report:runs',
+  'manage:entities',
+  'manage:access',
+  'manage:definitions',
+  'manage:tokens',
+  'read:audit',
+] as const;
 export type Permission = (typeof PERMISSIONS)[number];
 
-export const COLLECTIONS = ['diagnose', 'explore', 'operate', 'admin'] as const;
-export type Collection = (typeof COLLECTIONS)[number];
+/** Every operation belongs to one of these. Definitions can change them, and add others. */
+export const COLLECTIONS = ['diagnose', 'explore', 'operate', 'admin', 'confirm'] as const;
+export type BuiltInCollection = (typeof COLLECTIONS)[number];
 
 /** An entity, as far as rights go. */
 export interface Target {
@@ -19,12 +29,30 @@ export interface Rights {
   readonly roles: readonly { role: string; scope: string }[];
 }
 
-export interface Caller {
+export function isAdmin(rights: Rights): boolean {
+  return PERMISSIONS.every((permission) => rights.can(permission));
+}
+
+/** What a call came with. It is enough to tell again, later, who is calling. */
+export interface Origin {
   user: string;
+  /** Missing for one who can read the data folder. */
+  token?: string;
+  /** The connection takes only tools that belong to these built-in collections. */
+  within?: readonly string[];
+}
+
+export interface Caller extends Origin {
   teams: readonly string[];
   /** The same object for as long as the catalog stays the same, so that it can key a cache. */
   rights: Rights;
-  collections: readonly Collection[];
+  /** The tools that the caller may call, and for each whether a person must confirm the call. */
+  tools: ReadonlyMap<string, { confirm: boolean }>;
+  collections: readonly string[];
+  /** Where the token or the connection is narrowed: the collections that it is narrowed to. */
+  narrowedTo: readonly string[] | undefined;
   /** When the caller's token ends, in epoch milliseconds; null if never. */
   expiresAt: number | null;
+  /** The caller as things stand now, for a call that has waited. It throws if the token has ended. */
+  again(this: void): Caller;
 }

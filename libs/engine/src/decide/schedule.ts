@@ -1,8 +1,8 @@
 import { DateTime } from 'luxon';
 import { WEEKDAYS } from '#catalog/process-definitions';
 import type { Schedule } from '#catalog/process-definitions';
-import { instantAt } from '#runs/query/periods';
-import { zoneNamed } from '#runs/query/window';
+import { instantAt } from '#operations/periods';
+import { zoneNamed } from '#operations/window';
 
 /** The first time after `now` that the schedule names. `everyDays` counts from the day of `startedAt`. */
 export function nextOccurrence(

@@ -5,7 +5,7 @@ import { InputFault } from '#operations/parse-input';
 import type { Path } from '#operations/parse-input';
 import { Refusal, quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
-import { zoneNamed } from '#runs/query/window';
+import { zoneNamed } from '#operations/window';
 import { checkAction, checkApproval, checkParameters, checkUse } from './check-action.js';
 import { checkBranches } from './check-branches.js';
 import type { Node } from './graph.js';

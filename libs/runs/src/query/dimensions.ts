@@ -11,7 +11,7 @@ import type { TimeColumn } from '../index/run-table.js';
 import { RUN_STATUSES } from '../statuses.js';
 import type { Sight } from '../visibility.js';
 import type { GroupName } from './list-input.js';
-import { Calendar } from './periods.js';
+import { Calendar } from '#operations/periods';
 
 export type GroupKey = string | null | (string | null)[];
 

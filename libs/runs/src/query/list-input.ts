@@ -5,8 +5,8 @@ import { Paged } from '#operations/paging';
 import { suggest } from '#operations/suggest';
 import { CONDITIONS, RUN_STATUSES } from '../statuses.js';
 import type { Condition, RunStatus } from '../statuses.js';
-import { RelativeTime } from './window.js';
-import type { Bound } from './window.js';
+import { RelativeTime } from '#operations/window';
+import type { Bound } from '#operations/window';
 
 export const TIME_GROUPS = ['hour', 'day', 'week', 'month'] as const;
 const GROUPS = [

@@ -22,8 +22,8 @@ import { ListBody, TIME_GROUPS } from './list-input.js';
 import { selectorFor } from './match.js';
 import { metricsOf } from './metrics.js';
 import type { Metrics } from './metrics.js';
-import { echoOf, windowOf, zoneNamed } from './window.js';
-import type { Window, WindowEcho } from './window.js';
+import { echoOf, windowOf, zoneNamed } from '#operations/window';
+import type { Window, WindowEcho } from '#operations/window';
 
 interface Echo {
   window: WindowEcho;

@@ -11,7 +11,7 @@ import type { RunStatus } from '../statuses.js';
 import type { Sight } from '../visibility.js';
 import type { ListBody } from './list-input.js';
 import { References } from './references.js';
-import type { Window } from './window.js';
+import type { Window } from '#operations/window';
 
 /** What may differ between two looks with the same filters. */
 type Narrowing = Partial<Pick<ListBody, 'status' | 'condition' | 'timeField'>>;

@@ -1,10 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import { DateTime, FixedOffsetZone, IANAZone } from 'luxon';
 import type { Zone } from 'luxon';
-import { DURATION_FORM, isoTime, parseDuration } from '#operations/duration';
-import { Optional, integer, oneOf, text } from '#operations/fields';
-import { invalid, quote } from '#operations/refusal';
-import { suggest } from '#operations/suggest';
+import { DURATION_FORM, isoTime, parseDuration } from './duration.js';
+import { Optional, integer, oneOf, text } from './fields.js';
+import { invalid, quote } from './refusal.js';
+import { suggest } from './suggest.js';
 import { UNITS, instantAt, periodAt } from './periods.js';
 import type { Period, Unit } from './periods.js';
 

@@ -1,0 +1,111 @@
+import type { Catalog } from '#catalog/catalog';
+import type { EventLog } from '#event-log/event-log';
+import { WriteQueue } from '#event-log/write-queue';
+import { shorten } from '#evidence/clean';
+import { Redactor } from '#evidence/redactor';
+import type { Call, Via } from '#operations/registry';
+import type { Outcome } from '#operations/toolbox';
+import { shownArguments } from './shown-arguments.js';
+
+const DAY_MS = 86_400_000;
+const FLUSH_MS = 1000;
+const RECORDS_PER_EVENT = 200;
+const READ_BATCH = 20;
+const ROOM = { textLength: 200, values: 60 };
+
+export interface AuditRecord {
+  at: number;
+  user: string;
+  /** The token's id. Missing for a call made on the data folder. */
+  token?: string;
+  tool: string;
+  kind?: string;
+  via: Via;
+  arguments: unknown;
+  status: number;
+  code?: string;
+  durationMs: number;
+}
+
+const streamOf = (day: number): string => `audit-${new Date(day * DAY_MS).toISOString().slice(0, 10)}`;
+const dayOf = (at: number): number => Math.floor(at / DAY_MS);
+
+/** Who called what. A stream for each day holds the records in batches; no view reads it, and no read waits for it. */
+export class Audit {
+  private waiting: AuditRecord[] = [];
+  private timer: NodeJS.Timeout | undefined;
+  private next: Promise<void> | undefined;
+  private readonly queue = new WriteQueue(() => undefined);
+
+  constructor(
+    private readonly log: EventLog,
+    private readonly catalog: Catalog,
+    private readonly now: () => number,
+    private readonly onFault: (error: unknown) => void,
+  ) {}
+
+  record(call: Call, { status, body }: Outcome, durationMs: number): Promise<void> | undefined {
+    const { caller, name, operation, via } = call;
+    // Reading over REST is no tool call and no write.
+    if (via === 'rest' && operation?.kind === 'read') return undefined;
+    this.waiting.push({
+      at: this.now(),
+      user: caller.user,
+      token: caller.token,
+      tool: operation?.name ?? shorten(new Redactor().text(name.slice(0, 1000)), 60),
+      kind: operation?.kind,
+      via,
+      // What a mistyped tool was sent may be a secret that nothing marks as one.
+      arguments: operation ? shownArguments(call, ROOM, this.catalog) : null,
+      status,
+      code: body.error?.code,
+      durationMs: Math.round(durationMs * 10) / 10,
+    });
+    if (operation && operation.kind !== 'read') return this.flush();
+    this.timer ??= setTimeout(() => void this.flush(), FLUSH_MS).unref();
+    return undefined;
+  }
+
+  /** Resolves once every record so far is durable. Those that come together share one append. */
+  flush(): Promise<void> {
+    return (this.next ??= Promise.resolve()
+      .then(() => this.queue.run('', () => this.write()))
+      .catch((error: unknown) => {
+        this.next = undefined;
+        this.onFault(error);
+      }));
+  }
+
+  /** The records within the window, newest first, a batch at a time. */
+  async *read(from: number, to: number): AsyncGenerator<AuditRecord[]> {
+    await this.flush();
+    for (let day = dayOf(to - 1); day >= dayOf(from); day--) {
+      for (let before: number | undefined; before !== 0; ) {
+        const events = await this.log.read(streamOf(day), { backward: true, from: before, limit: READ_BATCH });
+        const records = events.flatMap(({ data }) => (data as AuditRecord[]).toReversed());
+        yield records.filter(({ at }) => at >= from && at < to);
+        before = events.length < READ_BATCH ? 0 : events.at(-1)!.revision - 1;
+      }
+    }
+  }
+
+  private async write(): Promise<void> {
+    clearTimeout(this.timer);
+    this.timer = this.next = undefined;
+    // Records leave the list only once they are stored, so a failed append is made good by the next.
+    for (let left = this.waiting.length; left > 0; ) {
+      const day = dayOf(this.waiting[0]!.at);
+      const other = this.waiting.findIndex(({ at }) => dayOf(at) !== day);
+      const count = Math.min(left, other < 0 ? left : other);
+      const events = Array.from({ length: Math.ceil(count / RECORDS_PER_EVENT) }, (_, i) => ({
+        type: 'CallsRecorded',
+        version: 1,
+        data: this.waiting.slice(i * RECORDS_PER_EVENT, Math.min(count, (i + 1) * RECORDS_PER_EVENT)),
+      }));
+      const [last] = await this.log.read(streamOf(day), { backward: true, limit: 1 });
+      await this.log.append(streamOf(day), last?.revision ?? 0, events);
+      this.waiting = this.waiting.slice(count);
+      left -= count;
+    }
+  }
+}

@@ -1,0 +1,60 @@
+import type { Definitions } from '#catalog/catalog';
+import type { Collection, Definition, User } from '#catalog/definitions';
+import type { Caller, Rights } from '#operations/caller';
+import type { Operation } from '#operations/operation';
+import { InputFault } from '#operations/parse-input';
+import { Refusal, quote } from '#operations/refusal';
+import { holdsPermissionFor } from '#operations/registry';
+import { suggest } from '#operations/suggest';
+
+/** It tells how a held call came out, so it comes with any collection that holds calls. */
+const FOLLOW_UP = 'get_confirmation';
+
+export interface Narrowing {
+  /** The token's collections. */
+  only?: readonly string[];
+  within?: readonly string[];
+}
+
+function operationsIn({ slug, tools }: Collection, operations: readonly Operation[]): Operation[] {
+  return operations.filter(({ name, collection }) => (tools ? tools.includes(name) : collection === slug));
+}
+
+function mayUse({ enabled = true, users = [], teams = [] }: Collection, user: User): boolean {
+  return enabled && (users.length + teams.length === 0 || users.includes(user.slug) || teams.some((team) => user.teams?.includes(team)));
+}
+
+/** A call needs confirmation unless one of the caller's collections offers its tool without. */
+export function toolsOf(user: User, rights: Rights, { only, within }: Narrowing, catalog: Definitions, operations: readonly Operation[]): Pick<Caller, 'tools' | 'collections'> {
+  const tools = new Map<string, { confirm: boolean }>();
+  const collections: string[] = [];
+  for (const collection of catalog.of('Collection').all()) {
+    if (!mayUse(collection, user) || only?.includes(collection.slug) === false) continue;
+    const offered = operationsIn(collection, operations).filter(
+      (operation) => (within?.includes(operation.collection) ?? true) && holdsPermissionFor(operation, { rights }),
+    );
+    if (offered.length > 0) collections.push(collection.slug);
+    for (const { name, kind, collection: home } of offered) {
+      const held = collection.confirm === true && kind !== 'read' && home !== 'confirm';
+      tools.set(name, { confirm: held && (tools.get(name)?.confirm ?? true) });
+    }
+  }
+  if ([...tools.values()].some(({ confirm }) => confirm)) tools.set(FOLLOW_UP, { confirm: false });
+  return { tools, collections };
+}
+
+export function checkCollection(definition: Definition, { narrowedTo, tools: own }: Caller, operations: readonly Operation[]): void {
+  if (definition.kind !== 'Collection') return;
+  const { slug, tools, enabled, users, teams, confirm } = definition;
+  const names = operations.map(({ name }) => name);
+  tools?.forEach((tool, i) => {
+    if (!names.includes(tool)) throw new InputFault(['tools', i], `There is no tool ${quote(tool)}.`, suggest(tool, names));
+  });
+  const offered = operationsIn(definition, operations);
+  if (offered.length === 0) throw new InputFault([], `The collection ${slug} has no tools.`, 'List them in tools.');
+  if ((slug === 'admin' || slug === 'confirm') && (enabled === false || (tools ?? users ?? teams))) {
+    throw new InputFault([], `Changing that of the collection ${slug} could lock every admin out.`, 'Narrow tokens instead.');
+  }
+  const wider = narrowedTo && offered.find(({ name }) => !own.has(name) || (own.get(name)!.confirm && !confirm));
+  if (wider) throw new Refusal(403, 'FORBIDDEN', `This token cannot offer ${wider.name} on better terms than it has.`, 'Use a token that is not narrowed.');
+}

@@ -1,0 +1,75 @@
+import { isAdmin } from '#operations/caller';
+import type { Caller, Rights } from '#operations/caller';
+import { Refusal, forbidden } from '#operations/refusal';
+import type { Definitions } from './catalog.js';
+import { ADMIN, OWN_TEAM, keyOf } from './definitions.js';
+import type { Defined } from './definitions.js';
+import type { Action } from './process-definitions.js';
+import { beyond, bindingsOf, grantsOf, permissionsOf, targetsOf } from './roles.js';
+import type { Grant } from './roles.js';
+
+/** The permission that writing it takes, and where. */
+function needsOf(item: Defined, all: Definitions): Grant[] {
+  switch (item.kind) {
+    case 'Entity':
+      return [{ permission: 'manage:entities', target: item }];
+    case 'RoleBinding': {
+      // A user's own teams can change, so the binding reaches further than any scope does.
+      const targets = item.scope === OWN_TEAM && item.user ? [undefined] : targetsOf(item, all);
+      return targets.map((target) => ({ permission: 'manage:access', target }));
+    }
+    case 'Resource':
+    case 'Action':
+    case 'Process':
+      return [{ permission: 'manage:definitions' }];
+    default:
+      return [{ permission: 'manage:access' }];
+  }
+}
+
+export function mayManage(rights: Rights, item: Defined, all: Definitions): boolean {
+  return beyond(rights, needsOf(item, all)) === undefined;
+}
+
+/** What someone may come to hold, or lose, through this version of a definition. `other` is the version it differs from. */
+function grantsThrough(item: Defined, other: Defined | undefined, all: Definitions): Grant[] {
+  if (item.kind === 'RoleBinding') return grantsOf(item, all);
+  if (item.kind === 'Role') return item.permissions.map((permission) => ({ permission }));
+  if (item.kind === 'User') return bindingsOf(item, all).flatMap((binding) => grantsOf(binding, all));
+  if (item.kind !== 'Entity' || item.team === undefined || (other?.kind === 'Entity' && other.team === item.team)) return [];
+  const target = other?.kind === 'Entity' ? other : item;
+  return all
+    .of('RoleBinding')
+    .all()
+    .filter((binding) => binding.scope === OWN_TEAM && targetsOf(binding, all).some((own) => own?.team === item.team))
+    .flatMap((binding) => permissionsOf(binding, all).map((permission) => ({ permission, target })));
+}
+
+function isPrivileged({ type, credentials = [] }: Action): boolean {
+  return type === 'command' || credentials.some(({ personal }) => !personal);
+}
+
+function needsAdmin(item: Defined, all: Definitions): boolean {
+  if (item.kind === 'Action') return isPrivileged(item);
+  if (item.kind !== 'Process') return item.kind === 'Collection' || (item.kind === 'User' && item.slug === ADMIN);
+  return (item.elements ?? []).some(({ action }) => action !== undefined && isPrivileged(all.of('Action').resolve(action)));
+}
+
+/** Refuses a change that the caller may not make. Either version may be missing; each is judged in its own catalog. */
+export function checkWrite({ rights }: Caller, [old, before]: [Defined | undefined, Definitions], [item, after]: [Defined | undefined, Definitions]): void {
+  if (isAdmin(rights)) return;
+  const what = `${item ? 'Writing' : 'Deleting'} the ${(item ?? old)!.kind} ${keyOf((item ?? old)!)}`;
+  for (const [own, other, all] of [[item, old, after], [old, item, before]] as const) {
+    if (!own) continue;
+    const lacking = beyond(rights, needsOf(own, all));
+    if (lacking) throw forbidden(lacking.permission, what);
+    if (needsAdmin(own, all)) {
+      throw new Refusal(403, 'FORBIDDEN', `${what} needs an admin.`, 'Commands, shared secrets, collections and the user admin are for admins alone.');
+    }
+    const excess = own === item || own.kind !== 'Entity' ? beyond(rights, grantsThrough(own, other, all)) : undefined;
+    if (excess) {
+      const hint = 'Nobody can grant, or take away, more than they hold. Ask an admin.';
+      throw new Refusal(403, 'FORBIDDEN', `${what} would change who holds ${excess.permission}, which you do not hold there.`, hint);
+    }
+  }
+}

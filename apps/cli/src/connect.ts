@@ -1,7 +1,7 @@
 import { localConnection } from '#instance/local-connection';
 import { remoteConnection } from '#instance/remote-connection';
 import type { Connection } from '#instance/remote-connection';
-import type { Collection } from '#operations/caller';
+import type { BuiltInCollection } from '#operations/caller';
 import type { Page } from '#operations/paging';
 import { unwrap } from '#operations/toolbox';
 import type { Toolbox } from '#operations/toolbox';
@@ -14,7 +14,7 @@ export const ROOMY = { maxBytes: 1_048_576 };
 
 export function connect(
   { folder, url, token, as, encryptionKey }: Settings,
-  collections?: readonly Collection[],
+  collections?: readonly BuiltInCollection[],
   role?: 'worker',
 ): Connection {
   if (url) return remoteConnection(url, { token, collections });

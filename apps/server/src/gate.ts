@@ -20,6 +20,7 @@ const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[?::1\]?)$/;
 export class Gate {
   private readonly publicUrl: URL | undefined;
   private readonly exposed: boolean;
+  private readonly admitted = new WeakMap<FastifyRequest, Caller>();
 
   constructor(
     private readonly access: Access,
@@ -34,13 +35,15 @@ export class Gate {
     const route = request.routeOptions.url ?? '';
     if (HEALTH_ROUTES.has(route)) return;
     this.checkOrigin(request);
-    if (!OPEN_ROUTES.has(route)) this.callerOf(request);
+    if (OPEN_ROUTES.has(route)) return;
+    const { authorization = '', [COLLECTIONS_HEADER]: within } = request.headers;
+    const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+    this.admitted.set(request, this.access.admit(token, within?.toString().split(/\s*,\s*/)));
   }
 
   /** Asked again once the body is in, so that a slow upload cannot outlast a revocation. */
-  callerOf({ headers }: FastifyRequest): Caller {
-    const token = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
-    return this.access.callerWithToken(token, headers[COLLECTIONS_HEADER]?.toString().split(/\s*,\s*/));
+  callerOf(request: FastifyRequest): Caller {
+    return this.admitted.get(request)!.again();
   }
 
   /** A page can point a name of its own at this address, but cannot choose the Host and Origin that browsers send. */

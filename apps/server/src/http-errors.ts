@@ -7,6 +7,7 @@ import type { Outcome } from '#operations/toolbox';
 
 export function send(reply: FastifyReply, { status, body }: Outcome): void {
   if (status === 401) reply.header('www-authenticate', 'Bearer realm="runlens"');
+  if (body.error?.retryAfterSeconds) reply.header('retry-after', body.error.retryAfterSeconds);
   void reply.code(status).send(body);
 }
 

@@ -38,7 +38,10 @@ export function restController(name: string, route: Route): Type {
 
     @RequestMapping({ path: route.path, method: RequestMethod[route.method] })
     async handle(@Req() request: FastifyRequest, @Res() reply: FastifyReply): Promise<void> {
-      send(reply, await this.instance.registry.invoke(this.gate.callerOf(request), name, argumentsOf(request, route)));
+      send(
+        reply,
+        await this.instance.registry.invoke(this.gate.callerOf(request), name, argumentsOf(request, route), 'rest'),
+      );
     }
   }
   return RestController;

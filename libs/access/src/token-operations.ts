@@ -1,12 +1,12 @@
 import { DateTime } from 'luxon';
 import type { Catalog } from '#catalog/catalog';
-import { COLLECTIONS } from '#operations/caller';
-import type { Collection } from '#operations/caller';
+import { beyond, grantsOf } from '#catalog/roles';
 import { DURATION_FORM, isoTime, parseDuration } from '#operations/duration';
-import { Optional, Required, listOf, nested, oneOf, text } from '#operations/fields';
+import { Optional, Required, listOf, nested, text } from '#operations/fields';
 import type { Operation } from '#operations/operation';
 import { OffsetPaged, pageOfAll } from '#operations/paging';
 import { Refusal, invalid, notFound, quote } from '#operations/refusal';
+import { allBindingsOf } from './rights.js';
 import { stateOf } from './tokens.js';
 import type { Token, Tokens } from './tokens.js';
 
@@ -23,13 +23,14 @@ export interface TokenRow {
   user: string;
   name: string | null;
   state: string;
-  collections: readonly Collection[];
+  /** Null where it is not narrowed. */
+  collections: readonly string[] | null;
   createdAt: string;
   expiresAt: string | null;
 }
 
 function rowOf(token: Token, now: number): TokenRow {
-  const { id, user, name = null, collections = COLLECTIONS, createdAt, expiresAt } = token;
+  const { id, user, name = null, collections = null, createdAt, expiresAt } = token;
   return {
     id,
     user,
@@ -53,7 +54,7 @@ class CreateBody {
   @Required(text()) user!: string;
   @Optional(text(200), 'What it is for.') name?: string;
   @Optional(text(), `A duration, an ISO date or "never". Default ${DEFAULT_LIFETIME}.`) expires?: string;
-  @Optional(listOf(oneOf(COLLECTIONS)), 'Default: those of the calling token.') collections?: Collection[];
+  @Optional(listOf(text()), 'Default: those of the calling token.') collections?: string[];
 }
 
 class CreateInput {
@@ -73,15 +74,32 @@ export const createToken: Operation<CreateInput, Services> = {
     const expiresAt = body.expires
       ? expiryOf(body.expires, now())
       : Math.min(latest, expiryOf(DEFAULT_LIFETIME, now()));
-    const collections = body.collections?.length ? body.collections : caller.collections;
-    if (expiresAt > latest || collections.some((collection) => !caller.collections.includes(collection))) {
-      const hint = `Stay within the collections ${caller.collections.join(', ')} and the expiry ${isoTime(latest) ?? 'never'}.`;
+    const { narrowedTo } = caller;
+    const collections = body.collections?.length
+      ? body.collections.map((name) => catalog.of('Collection').resolve(name).slug)
+      : narrowedTo;
+    if (expiresAt > latest || collections?.some((collection) => narrowedTo?.includes(collection) === false)) {
+      const hint = `Stay within the collections ${(narrowedTo ?? caller.collections).join(', ')} and the expiry ${isoTime(latest) ?? 'never'}.`;
       throw new Refusal(403, 'FORBIDDEN', 'A token cannot make a wider or longer-lived token.', hint);
     }
+    const user = catalog.of('User').resolve(body.user);
+    const excess = beyond(
+      caller.rights,
+      allBindingsOf(user, catalog).flatMap((binding) => grantsOf(binding, catalog)),
+    );
+    if (excess) {
+      throw new Refusal(
+        403,
+        'FORBIDDEN',
+        `${user.slug} holds ${excess.permission} where you do not.`,
+        'Nobody can grant more than they hold. Ask an admin.',
+      );
+    }
     const { id, secret } = await tokens.issue({
-      user: catalog.of('User').resolve(body.user).slug,
+      user: user.slug,
       name: body.name,
-      collections: COLLECTIONS.every((collection) => collections.includes(collection)) ? undefined : collections,
+      collections,
+      parent: caller.token,
       expiresAt: Number.isFinite(expiresAt) ? expiresAt : null,
     });
     return { token: secret, ...rowOf(tokens.withId(id)!, now()) };

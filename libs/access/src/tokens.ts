@@ -3,7 +3,6 @@ import type { Database, Statement } from 'better-sqlite3';
 import type { EventLog, StoredEvent } from '#event-log/event-log';
 import type { Follower, View } from '#event-log/follower';
 import { WriteQueue } from '#event-log/write-queue';
-import type { Collection } from '#operations/caller';
 
 const PREFIX = 'token-';
 
@@ -11,7 +10,9 @@ export interface TokenTerms {
   user: string;
   name?: string;
   /** Without it, every collection. */
-  collections?: readonly Collection[];
+  collections?: readonly string[];
+  /** The token that made it. */
+  parent?: string;
   expiresAt: number | null;
 }
 
@@ -66,6 +67,13 @@ export class Tokens implements View {
 
   withId(id: string): Token | undefined {
     return this.byId.get(id);
+  }
+
+  /** The token's id, then that of the token that made it, and so on. */
+  lineOf(id: string | undefined): string[] {
+    const line: string[] = [];
+    for (let own = id; own !== undefined; own = this.byId.get(own)?.parent) line.push(own);
+    return line;
   }
 
   withSecret(secret: string): Token | undefined {

@@ -1,10 +1,12 @@
+import type { Caller } from '#operations/caller';
 import { Optional, Required, flag, jsonObject, listOf, nested, text } from '#operations/fields';
 import { canonicalJson } from '#operations/json';
 import type { Operation } from '#operations/operation';
 import { Budgeted, fitRows } from '#operations/paging';
 import { InputFault } from '#operations/parse-input';
-import { forbidden, invalid, quote } from '#operations/refusal';
+import { invalid, quote } from '#operations/refusal';
 import { MAX_REQUEST_BYTES } from '#operations/toolbox';
+import { withoutBackstage } from './backstage.js';
 import type { Catalog, Draft } from './catalog.js';
 import { keyOf } from './definitions.js';
 import type { Defined, Kind } from './definitions.js';
@@ -12,6 +14,7 @@ import { keepRunValues } from './entity-updates.js';
 import { linkDefinition } from './link-definition.js';
 import { invalidDefinition, parseDefinition, readFile } from './read-definitions.js';
 import type { Written } from './read-definitions.js';
+import { WRITE_PERMISSIONS, checkWrite, writerSees } from './write-rights.js';
 
 class DefinitionFile {
   @Required(text(4096), 'Shown in errors.') name!: string;
@@ -56,11 +59,29 @@ function at<Result>({ placeOf }: Written, work: () => Result): Result {
 export interface ApplyServices {
   catalog: Catalog;
   /** Further checks of a linked definition. It throws an InputFault. */
-  checkDefinition(this: void, definition: Defined, draft: Draft): void;
+  checkDefinition(this: void, definition: Defined, draft: Draft, caller: Caller): void;
+}
+
+type Sees = (item: Defined) => boolean;
+
+/** A writer is not shown an entity's relations to hidden ones, and so cannot mean to remove them. */
+function keepHiddenRelations(item: Defined<'Entity'>, old: Defined<'Entity'>, draft: Draft, sees: Sees): void {
+  const hidden = (old.relations ?? []).filter(
+    ({ type, to }) =>
+      draft.of('Entity').withKey(to, (other) => !sees(other)) &&
+      !item.relations?.some((own) => own.type === type && own.to === to),
+  );
+  if (hidden.length > 0) item.relations = [...(item.relations ?? []), ...hidden];
 }
 
 /** All definitions go into the draft before any is linked, so that their order does not matter. */
-function plan(written: Written[], { catalog, checkDefinition }: ApplyServices, draft: Draft): Change[] {
+function plan(
+  written: Written[],
+  { catalog, checkDefinition }: ApplyServices,
+  draft: Draft,
+  caller: Caller,
+  sees: Sees,
+): Change[] {
   const places = new Map<string, Written>();
   const items = written.map((source): Defined => {
     const item = draft.define(at(source, () => parseDefinition(source.value)));
@@ -72,16 +93,24 @@ function plan(written: Written[], { catalog, checkDefinition }: ApplyServices, d
     places.set(item.uuid, source);
     return item;
   });
-  items.forEach((item, i) => at(written[i]!, () => linkDefinition(item, draft)));
+  items.forEach((item, i) => at(written[i]!, () => linkDefinition(item, draft, sees)));
+  for (const item of items) {
+    const old = catalog.of(item.kind).withUuid(item.uuid);
+    // An entity that is defined again gets its runs back, so it takes the right to the one that was deleted.
+    checkWrite(caller, [old?.deleted && old.kind !== 'Entity' ? undefined : old, catalog], [item, draft]);
+  }
   // A fault of an action is told at its own line, before a process that uses it can meet it.
   for (const last of [false, true]) {
     items.forEach(
-      (item, i) => (item.kind === 'Process') === last && at(written[i]!, () => checkDefinition(item, draft)),
+      (item, i) => (item.kind === 'Process') === last && at(written[i]!, () => checkDefinition(item, draft, caller)),
     );
   }
   return items.flatMap((item): Change[] => {
-    const old = catalog.of(item.kind).withUuid(item.uuid);
-    if (item.kind === 'Entity' && old?.kind === 'Entity') keepRunValues(item, old, draft);
+    const old = catalog.of(item.kind).withReference(item.uuid);
+    if (item.kind === 'Entity' && old?.kind === 'Entity') {
+      keepRunValues(item, old, draft);
+      keepHiddenRelations(item, old, draft, sees);
+    }
     if (canonicalJson(old) !== canonicalJson(item)) {
       return [{ kind: item.kind, key: keyOf(item), uuid: item.uuid, action: old ? 'updated' : 'created' }];
     }
@@ -90,9 +119,9 @@ function plan(written: Written[], { catalog, checkDefinition }: ApplyServices, d
   });
 }
 
-function looseEndsOf(draft: Draft): string[] {
+function looseEndsOf(draft: Draft, sees: Sees): string[] {
   const targets = [...draft.changes.values()].flatMap((item) => (item.kind === 'Entity' ? (item.relations ?? []) : []));
-  const loose = [...new Set(targets.map(({ to }) => to))].filter((key) => !draft.of('Entity').withKey(key));
+  const loose = [...new Set(targets.map(({ to }) => to))].filter((key) => !draft.of('Entity').withKey(key, sees));
   const named = loose.slice(0, 3).map(quote).join(', ');
   return loose.length > 0
     ? [
@@ -103,29 +132,35 @@ function looseEndsOf(draft: Draft): string[] {
 
 export const applyDefinitions: Operation<ApplyInput, ApplyServices> = {
   name: 'apply_definitions',
-  description:
-    'Create or replace teams, users, resources, entities, role bindings, actions and processes: all or none.',
+  description: 'Create or replace definitions of any kind, all or none. It also reads Backstage catalog files.',
   kind: 'write',
   idempotent: true,
   destructive: true,
   collection: 'admin',
-  permission: 'manage:definitions',
+  permission: WRITE_PERMISSIONS,
   route: { method: 'POST', path: '/definitions' },
   input: ApplyInput,
   async handle({ body: { definitions = [], files = [], dryRun, maxBytes } }, caller, services): Promise<ApplyAnswer> {
-    if (!caller.rights.can('manage:definitions')) throw forbidden('manage:definitions', 'Applying definitions');
-    const written = [
+    const given = [
       ...definitions.map((value, i) => ({ value, placeOf: (): string => `definition ${i + 1}` })),
       ...files.flatMap((file) => readFile(file.name, file.text ?? '')),
     ];
-    if (written.length === 0) throw invalid('There is no definition to apply.', 'Send body.definitions or body.files.');
-    const { changes, hints } = await services.catalog.change((draft) => {
-      const planned = { changes: plan(written, services, draft), hints: looseEndsOf(draft) };
+    if (given.length === 0) throw invalid('There is no definition to apply.', 'Send body.definitions or body.files.');
+    const { catalog } = services;
+    const { changes, hints, count } = await catalog.change((draft) => {
+      const { written, hints: own } = withoutBackstage(given, catalog);
+      const known = writerSees(caller, catalog);
+      const sees: Sees = (item) => item.kind === 'Resource' || draft.changes.has(item.uuid) || known(item);
+      const planned = {
+        changes: plan(written, services, draft, caller, sees),
+        hints: [...own, ...looseEndsOf(draft, sees)],
+        count: written.length,
+      };
       if (dryRun) draft.changes.clear();
       return planned;
     });
     const created = changes.filter(({ action }) => action === 'created').length;
-    const counts = { dryRun, created, updated: changes.length - created, unchanged: written.length - changes.length };
+    const counts = { dryRun, created, updated: changes.length - created, unchanged: count - changes.length };
     return fitRows(changes.length, maxBytes, (shown) => ({
       ...counts,
       ...(hints.length > 0 && { hints }),

@@ -3,7 +3,7 @@ import { v5 as uuidV5 } from 'uuid';
 import type { EventLog, StoredEvent } from '#event-log/event-log';
 import type { Follower, View } from '#event-log/follower';
 import { WriteQueue } from '#event-log/write-queue';
-import { ADMIN, DISCOVERED, KINDS, keyOf } from './definitions.js';
+import { BUILT_INS, DISCOVERED, KINDS, keyOf } from './definitions.js';
 import type { Defined, Definition, Entity, Kind } from './definitions.js';
 import { Directory } from './directory.js';
 
@@ -40,12 +40,20 @@ export class Draft extends Definitions {
     return item;
   }
 
+  delete(item: Defined): void {
+    const gone = Object.assign({}, item, { deleted: true as const });
+    this.put(gone);
+    this.changes.set(gone.uuid, gone);
+  }
+
   private uuidFor(definition: Definition): string {
     const directory = this.of(definition.kind);
     const key = keyOf(definition);
     // Defining an entity that reports had only named gives it a resource, and it keeps its runs.
     const known =
-      directory.withKey(key) ?? (definition.kind === 'Entity' && directory.withKey(`${DISCOVERED}/${definition.slug}`));
+      directory.withKey(key) ??
+      directory.deleted(key).find((item) => keyOf(item) === key) ??
+      (definition.kind === 'Entity' && directory.withKey(`${DISCOVERED}/${definition.slug}`));
     if (known) return known.uuid;
     let uuid = uuidV5(`${definition.kind}/${key}`, UUID_NAMESPACE);
     while (directory.withUuid(uuid)) uuid = uuidV5(uuid, UUID_NAMESPACE);
@@ -61,6 +69,7 @@ export class Catalog extends Definitions implements View {
   private readonly keepVersion: Statement;
   private readonly versionAt: Statement<[string, number], string>;
   private readonly queue: WriteQueue;
+  private incoming: Map<string, [type: string, from: Defined<'Entity'>][]> | undefined;
 
   constructor(
     private readonly log: EventLog,
@@ -69,7 +78,8 @@ export class Catalog extends Definitions implements View {
   ) {
     super();
     this.queue = new WriteQueue(() => follower.catchUp());
-    this.put({ uuid: uuidV5(`User/${ADMIN}`, UUID_NAMESPACE), kind: 'User', slug: ADMIN });
+    for (const own of BUILT_INS)
+      this.put(Object.assign({ uuid: uuidV5(`${own.kind}/${own.slug}`, UUID_NAMESPACE) }, own));
     db.exec('CREATE TABLE IF NOT EXISTS definitions (uuid TEXT PRIMARY KEY, revision INTEGER, definition TEXT)');
     db.exec(`CREATE TABLE IF NOT EXISTS entity_versions (uuid TEXT, at INTEGER, revision INTEGER, definition TEXT,
       PRIMARY KEY (uuid, at, revision))`);
@@ -88,6 +98,7 @@ export class Catalog extends Definitions implements View {
   }
 
   apply(events: StoredEvent[]): void {
+    this.incoming = undefined;
     for (const { revision, data, recordedAt } of events as StoredEvent<Defined>[]) {
       this.put(data);
       this.store.run(data.uuid, revision, JSON.stringify(data));
@@ -102,6 +113,19 @@ export class Catalog extends Definitions implements View {
     }
   }
 
+  /** The relations that other entities declare to this one, in the order of their keys. */
+  relationsTo(entity: Defined<'Entity'>): readonly [type: string, from: Defined<'Entity'>][] {
+    if (!this.incoming) {
+      this.incoming = new Map();
+      for (const from of this.of('Entity').sorted()) {
+        for (const { type, to } of from.relations ?? []) {
+          if (!this.incoming.get(to)?.push([type, from])) this.incoming.set(to, [[type, from]]);
+        }
+      }
+    }
+    return this.incoming.get(keyOf(entity)) ?? [];
+  }
+
   /** The entity's status and properties at that time, if it was defined by then. */
   entityAt(uuid: string, at: number): Pick<Entity, 'status' | 'properties'> | undefined {
     const json = this.versionAt.get(uuid, at);
@@ -114,7 +138,11 @@ export class Catalog extends Definitions implements View {
       const draft = new Draft(this);
       const result = decide(draft);
       if (draft.changes.size > 0) {
-        const events = [...draft.changes.values()].map((data) => ({ type: 'Defined', version: 1, data }));
+        const events = [...draft.changes.values()].map((data) => ({
+          type: data.deleted ? 'Deleted' : 'Defined',
+          version: 1,
+          data,
+        }));
         await this.log.append(STREAM, this.revision, events);
         await this.follower.catchUp();
       }

@@ -1,10 +1,9 @@
-import { Optional, Required, jsonObject, listOf, mapOf, nested, oneOf, text } from '#operations/fields';
+import { COLLECTIONS, PERMISSIONS } from '#operations/caller';
+import type { Permission } from '#operations/caller';
+import { Optional, Required, flag, jsonObject, listOf, mapOf, nested, oneOf, text } from '#operations/fields';
 import type { JsonObject } from '#operations/json';
 import { Named, Property, resourceSlug, slug } from './definition-parts.js';
 import { Action, Process } from './process-definitions.js';
-
-export const ROLES = ['viewer', 'operator', 'reporter', 'admin'] as const;
-export type Role = (typeof ROLES)[number];
 
 /** The user that every store has, and that holds the admin role without a binding. */
 export const ADMIN = 'admin';
@@ -48,20 +47,50 @@ export class Entity extends Named {
   declare setByRuns?: { status?: true; properties: string[] };
 }
 
+export class Role extends Named {
+  @Required(text()) kind!: 'Role';
+  @Required(slug) slug!: string;
+  @Required(listOf(oneOf(PERMISSIONS))) permissions!: readonly Permission[];
+}
+
 export class RoleBinding extends Named {
   @Required(text()) kind!: 'RoleBinding';
   @Required(slug) slug!: string;
-  @Required(oneOf(ROLES)) role!: Role;
+  @Required(text()) role!: string;
   @Optional(text()) user?: string;
   @Optional(text()) team?: string;
   @Optional(text()) scope?: string;
 }
 
-export const KINDS = { Team, User, Resource, Entity, RoleBinding, Action, Process };
+export class Collection extends Named {
+  @Required(text()) kind!: 'Collection';
+  @Required(slug) slug!: string;
+  @Optional(listOf(text()), 'A built-in collection has its own without it.') tools?: string[];
+  @Optional(flag) enabled?: boolean;
+  @Optional(flag, 'A person must approve each call that changes something.') confirm?: boolean;
+  @Optional(listOf(text()), 'With neither users nor teams, it is for everyone.') users?: string[];
+  @Optional(listOf(text())) teams?: string[];
+}
+
+export const KINDS = { Team, User, Resource, Entity, Role, RoleBinding, Collection, Action, Process };
 export type Kind = keyof typeof KINDS;
 export type Definition<K extends Kind = Kind> = InstanceType<(typeof KINDS)[K]>;
 /** A definition as the catalog holds it. Its references are keys. */
-export type Defined<K extends Kind = Kind> = Definition<K> & { uuid: string };
+export type Defined<K extends Kind = Kind> = Definition<K> & { uuid: string; deleted?: true };
+
+/** What every store has without an `apply`. */
+export const BUILT_INS: readonly Definition[] = [
+  { kind: 'User', slug: ADMIN },
+  { kind: 'Role', slug: 'viewer', permissions: ['read'] },
+  { kind: 'Role', slug: 'operator', permissions: ['read', 'control:processes'] },
+  { kind: 'Role', slug: 'reporter', permissions: ['report:runs'] },
+  { kind: 'Role', slug: 'admin', permissions: PERMISSIONS },
+  ...COLLECTIONS.map((name) => ({ kind: 'Collection' as const, slug: name })),
+];
+
+export function isBuiltIn(item: Definition): boolean {
+  return BUILT_INS.some((own) => own.kind === item.kind && own.slug === item.slug);
+}
 
 /** What names a definition among those of its kind. */
 export function keyOf(definition: Definition): string {

@@ -4,10 +4,11 @@ import { keyOf } from './definitions.js';
 import type { Defined, Kind } from './definitions.js';
 import { slugOf } from './slug.js';
 
-/** The definitions of one kind, by every name they go under. */
+/** The definitions of one kind, by every name they go under. Deleted ones are kept, because runs refer to them. */
 export class Directory<K extends Kind> {
   private readonly byUuid = new Map<string, Defined<K>>();
   private readonly byAlias = new Map<string, Defined<K>[]>();
+  private inOrder: readonly Defined<K>[] | undefined;
 
   /** With a `base`, this holds changes that lie over it and leave it as it is. */
   constructor(
@@ -16,26 +17,42 @@ export class Directory<K extends Kind> {
   ) {}
 
   all(): Defined<K>[] {
-    return [...(this.base?.all().filter(({ uuid }) => !this.byUuid.has(uuid)) ?? []), ...this.byUuid.values()];
+    const own = [...this.byUuid.values()].filter(({ deleted }) => !deleted);
+    return this.base ? [...this.base.all().filter(({ uuid }) => !this.byUuid.has(uuid)), ...own] : own;
   }
 
+  /** In the order of their keys. */
+  sorted(): readonly Defined<K>[] {
+    return (this.inOrder ??= this.all()
+      .map((item) => ({ key: keyOf(item), item }))
+      .toSorted((a, b) => (a.key < b.key ? -1 : 1))
+      .map(({ item }) => item));
+  }
+
+  /** The only look-up that gives a deleted one unasked. */
   withUuid(uuid: string): Defined<K> | undefined {
     return this.byUuid.get(uuid) ?? this.base?.withUuid(uuid);
   }
 
-  withKey(key: string): Defined<K> | undefined {
-    return this.called(key).find((item) => keyOf(item) === key);
+  withKey(key: string, visible: (item: Defined<K>) => boolean = () => true): Defined<K> | undefined {
+    return this.everCalled(key).find((item) => !item.deleted && keyOf(item) === key && visible(item));
   }
 
   /** By UUID or key alone, which cannot be ambiguous. */
   withReference(reference: string): Defined<K> | undefined {
-    return this.withUuid(slugOf(reference)) ?? this.withKey(slugOf(reference));
+    const item = this.withUuid(slugOf(reference));
+    return item && !item.deleted ? item : this.withKey(slugOf(reference));
   }
 
   /** Those that have this key, slug or name. */
   called(alias: string): Defined<K>[] {
-    const own = this.byAlias.get(alias) ?? [];
-    return this.base ? [...own, ...this.base.called(alias).filter(({ uuid }) => !this.byUuid.has(uuid))] : own;
+    return this.everCalled(alias).filter(({ deleted }) => !deleted);
+  }
+
+  /** The deleted ones that had this UUID, key, slug or name. */
+  deleted(reference: string): Defined<K>[] {
+    const item = this.withUuid(slugOf(reference));
+    return (item ? [item] : this.everCalled(slugOf(reference))).filter(({ deleted }) => deleted);
   }
 
   /** What a UUID, key, slug or name stands for, in that order of preference. Several matches are refused. */
@@ -67,9 +84,15 @@ export class Directory<K extends Kind> {
       );
     }
     this.byUuid.set(item.uuid, item);
+    this.inOrder = undefined;
     for (const alias of aliasesOf(item)) {
       if (!this.byAlias.get(alias)?.push(item)) this.byAlias.set(alias, [item]);
     }
+  }
+
+  private everCalled(alias: string): Defined<K>[] {
+    const own = this.byAlias.get(alias) ?? [];
+    return this.base ? [...own, ...this.base.everCalled(alias).filter(({ uuid }) => !this.byUuid.has(uuid))] : own;
   }
 }
 

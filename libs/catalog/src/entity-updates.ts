@@ -1,6 +1,8 @@
 import { canonicalJson } from '#operations/json';
 import type { JsonObject } from '#operations/json';
+import { notFound } from '#operations/refusal';
 import type { Catalog, Definitions } from './catalog.js';
+import { keyOf } from './definitions.js';
 import type { Entity } from './definitions.js';
 import { linkDefinition } from './link-definition.js';
 
@@ -13,6 +15,7 @@ export function updateEntity(
 ): Promise<void> {
   return catalog.change((draft) => {
     const old = draft.of('Entity').withUuid(uuid)!;
+    if (old.deleted) throw notFound('Entity', keyOf(old), 'It has been deleted.');
     const setByRuns = {
       ...old.setByRuns,
       ...(status !== undefined && { status: true as const }),

@@ -6,14 +6,15 @@ import { suggest } from '#operations/suggest';
 import type { Definitions } from './catalog.js';
 import { misfit } from './definition-parts.js';
 import type { Property } from './definition-parts.js';
-import { OWN_TEAM, keyOf } from './definitions.js';
-import type { Definition, Entity, Kind, RoleBinding } from './definitions.js';
+import { OWN_TEAM, isBuiltIn, keyOf } from './definitions.js';
+import type { Defined, Definition, Entity, Kind, RoleBinding } from './definitions.js';
 import { slugOf } from './slug.js';
 import type { Action, Deciders, Element, Process } from './process-definitions.js';
 
+type Sees = (item: Defined) => boolean;
 type Link = (kind: Kind, reference: string, ...path: Path) => string;
 
-function linkDeciders(deciders: Deciders | undefined, link: Link, ...path: Path): void {
+function linkDeciders(deciders: Pick<Deciders, 'users' | 'teams'> | undefined, link: Link, ...path: Path): void {
   if (!deciders) return;
   deciders.users &&= deciders.users.map((user, i) => link('User', user, ...path, 'users', i));
   deciders.teams &&= deciders.teams.map((team, i) => link('Team', team, ...path, 'teams', i));
@@ -40,10 +41,10 @@ function linkElements(elements: Element[] = []): void {
 }
 
 /** Checks a definition against the others, and rewrites each of its references as a key. */
-export function linkDefinition(definition: Definition, all: Definitions): void {
+export function linkDefinition(definition: Definition, all: Definitions, sees: Sees = () => true): void {
   const link: Link = (kind, reference, ...path) => {
     try {
-      return keyOf(all.of(kind).resolve(reference));
+      return keyOf(all.of(kind).resolve(reference, sees));
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       const message = error.status === 404 ? `${kind} ${quote(reference)} is not defined.` : error.message;
@@ -76,7 +77,7 @@ export function linkDefinition(definition: Definition, all: Definitions): void {
       definition.team &&= link('Team', definition.team, 'team');
       definition.owner &&= link('User', definition.owner, 'owner');
       definition.relations?.forEach((relation, i) => {
-        relation.to = comingKeyOf(relation.to, all) ?? link('Entity', relation.to, 'relations', i, 'to');
+        relation.to = comingKeyOf(relation.to, all, sees) ?? link('Entity', relation.to, 'relations', i, 'to');
       });
       checkProperties(definition, all.of('Resource').resolve(definition.resource).properties ?? {});
       break;
@@ -84,31 +85,40 @@ export function linkDefinition(definition: Definition, all: Definitions): void {
       if (!definition.user === !definition.team) {
         throw new InputFault([], 'A role binding has one subject.', 'Give either user or team.');
       }
+      definition.role = link('Role', definition.role, 'role');
       definition.user &&= link('User', definition.user, 'user');
       definition.team &&= link('Team', definition.team, 'team');
-      definition.scope &&= scopeOf(definition, all) ?? link('Entity', definition.scope, 'scope');
+      definition.scope &&= scopeOf(definition, all, sees) ?? link('Entity', definition.scope, 'scope');
       break;
     case 'Resource':
       if (definition.slug === OWN_TEAM) throw new InputFault(['slug'], 'ownTeam is a scope.', 'Choose another slug.');
+      break;
+    case 'Role':
+      if (isBuiltIn(definition))
+        throw new InputFault(['slug'], `The role ${definition.slug} is built in.`, 'Choose another slug.');
+      break;
+    case 'Collection':
+      linkDeciders(definition, link);
       break;
     case 'Team':
   }
 }
 
 /** Teams define their entities apart, so a relation may name one that is still to come, if it names its resource too. */
-function comingKeyOf(reference: string, all: Definitions): string | undefined {
+function comingKeyOf(reference: string, all: Definitions, sees: Sees): string | undefined {
   const key = slugOf(reference);
   const [, resource = ''] = /^([^/]+)\/./.exec(key) ?? [];
-  return all.of('Resource').withKey(resource) && all.of('Entity').called(key).length === 0 ? key : undefined;
+  return all.of('Resource').withKey(resource) && !all.of('Entity').called(key).some(sees) ? key : undefined;
 }
 
 /** The scope, unless it is an entity. */
-function scopeOf({ scope = '' }: RoleBinding, all: Definitions): string | undefined {
+function scopeOf({ scope = '' }: RoleBinding, all: Definitions, sees: Sees): string | undefined {
   if (slugOf(scope) === OWN_TEAM) return OWN_TEAM;
   const resource = all.of('Resource').find(scope);
-  if (resource || all.of('Entity').called(slugOf(scope)).length > 0 || all.of('Entity').withUuid(scope))
+  const entities = all.of('Entity');
+  if (resource || [...entities.called(slugOf(scope)), entities.withReference(scope)].some((item) => item && sees(item)))
     return resource?.slug;
-  const scopes = ['ownTeam', ...all.of('Resource').all().map(keyOf), ...all.of('Entity').all().map(keyOf)];
+  const scopes = ['ownTeam', ...[...all.of('Resource').all(), ...entities.all()].filter(sees).map(keyOf)];
   throw new InputFault(
     ['scope'],
     `${quote(scope)} is neither a resource, an entity nor ownTeam.`,

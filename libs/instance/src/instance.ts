@@ -1,12 +1,19 @@
 import { Access } from '#access/access';
+import { Audit } from '#access/audit';
+import { checkCollection } from '#access/collections';
+import { Confirmations } from '#access/confirmations';
+import { DEFAULT_CALLS_PER_MINUTE, RateLimit } from '#access/rate-limit';
 import { Tokens } from '#access/tokens';
 import { Catalog } from '#catalog/catalog';
 import { ADMIN } from '#catalog/definitions';
+import { EntityChecks } from '#catalog/entity-checks';
 import { createEngineServices } from '#engine/engine-services';
 import { Follower } from '#event-log/follower';
 import { SqliteLog } from '#event-log/sqlite-log';
 import { ViewFile } from '#event-log/view-file';
+import { Refusal } from '#operations/refusal';
 import { Registry } from '#operations/registry';
+import { refused } from '#operations/toolbox';
 import type { Toolbox } from '#operations/toolbox';
 import { createRunServices } from '#runs/run-services';
 import type { Credentials } from './credentials.js';
@@ -16,13 +23,15 @@ import { OPERATIONS } from './operations.js';
 import type { Services } from './operations.js';
 
 /** Raise it whenever a view stores something else, or the same events give another row. Views are then rebuilt. */
-const VIEWS_VERSION = 3;
+const VIEWS_VERSION = 5;
 /** How long effects under way may take to finish when the process is asked to stop. */
 export const PATIENCE_MS = 10_000;
 
 export interface InstanceOptions {
   folder: string;
   encryptionKey?: string;
+  /** For each token. */
+  callsPerMinute?: number;
   now?: () => number;
   /** Hears of faults of Runlens itself, which callers are told of without detail. */
   onFault(this: void, error: unknown): void;
@@ -39,7 +48,13 @@ export class Instance {
     readonly registry: Registry<Services>,
   ) {}
 
-  static async open({ folder, encryptionKey, now = Date.now, onFault }: InstanceOptions): Promise<Instance> {
+  static async open({
+    folder,
+    encryptionKey,
+    callsPerMinute = DEFAULT_CALLS_PER_MINUTE,
+    now = Date.now,
+    onFault,
+  }: InstanceOptions): Promise<Instance> {
     const log = new SqliteLog(fileIn(folder, 'log'), now);
     let file: ViewFile | undefined;
     try {
@@ -51,14 +66,43 @@ export class Instance {
       });
       const catalog = new Catalog(log, follower, file.db);
       const tokens = new Tokens(log, follower, file.db);
-      follower.add(catalog, tokens);
-      const runs = createRunServices({ log, follower, catalog, sealer, now }, file.db);
-      const services = { ...createEngineServices(runs, file.db, onFault), tokens };
-      const instance: Instance = new Instance(
-        services,
-        new Access(catalog, tokens, now),
-        new Registry(OPERATIONS, services, onFault),
-      );
+      const checks = new EntityChecks(log, follower, file.db);
+      const base = { log, follower, catalog, sealer, now };
+      const confirmations = new Confirmations(base, file.db);
+      follower.add(catalog, tokens, checks, confirmations);
+      const engine = createEngineServices(createRunServices(base, file.db), file.db, onFault);
+      const access = new Access(catalog, tokens, OPERATIONS, new RateLimit(callsPerMinute, now), now);
+      const audit = new Audit(log, catalog, now, onFault);
+      const services: Services = {
+        ...engine,
+        tokens,
+        checks,
+        confirmations,
+        audit,
+        checkDefinition(definition, draft, caller) {
+          engine.checkDefinition(definition, draft, caller);
+          checkCollection(definition, caller, OPERATIONS);
+        },
+        async retireUser(user, by) {
+          for (const token of tokens.all()) if (token.user === user) await tokens.revoke(token.id, by);
+          for (const { name, owner } of engine.secrets.usableBy(user))
+            if (owner) await engine.secrets.delete(name, owner, by);
+        },
+        async carryOut(origin, tool, args) {
+          try {
+            return await registry.invoke(access.callerFrom(origin), tool, args, 'confirmation');
+          } catch (error) {
+            if (error instanceof Refusal) return refused(error);
+            throw error;
+          }
+        },
+      };
+      const registry: Registry<Services> = new Registry(OPERATIONS, services, {
+        hold: (call, input) => confirmations.hold(call, input),
+        record: (call, outcome, durationMs) => audit.record(call, outcome, durationMs),
+        onFault,
+      });
+      const instance: Instance = new Instance(services, access, registry);
       await follower.catchUp();
       return instance;
     } catch (error) {
@@ -71,7 +115,7 @@ export class Instance {
   /** For a caller who can read the data folder. */
   toolbox({ token, as = ADMIN, collections }: Credentials): Toolbox {
     const { access, registry } = this;
-    return registry.toolboxOf(token ? access.callerWithToken(token, collections) : access.callerNamed(as, collections));
+    return registry.toolboxOf(token ? access.admit(token, collections) : access.callerNamed(as, collections));
   }
 
   /** Stops dispatching, and then ends the calls that wait for a run. Other calls still work. */
@@ -82,6 +126,7 @@ export class Instance {
 
   async close(): Promise<void> {
     await this.windDown();
+    await this.services.audit.flush();
     await this.services.follower.close();
     await this.services.log.close();
   }

@@ -1,7 +1,18 @@
+import type { Audit } from '#access/audit';
+import { decideConfirmation, getConfirmation, listConfirmations } from '#access/confirmation-operations';
+import type { ConfirmationServices } from '#access/confirmation-operations';
 import { describeMe } from '#access/describe-me';
+import { queryAudit } from '#access/query-audit';
 import { createToken, listTokens, revokeToken } from '#access/token-operations';
-import type { Tokens } from '#access/tokens';
 import { applyDefinitions } from '#catalog/apply-definitions';
+import { deleteDefinition, getDefinition, listDefinitions } from '#catalog/definition-operations';
+import type { DeleteServices } from '#catalog/definition-operations';
+import { reportEntityChecks } from '#catalog/entity-checks';
+import type { EntityChecks } from '#catalog/entity-checks';
+import { getEntityRelationGraph } from '#catalog/explore/get-entity-relation-graph';
+import { getCatalogSchema, getResourceEntities, getResources } from '#catalog/explore/listings';
+import { queryCatalog } from '#catalog/explore/query-catalog';
+import { searchCatalog } from '#catalog/explore/search-catalog';
 import type { EngineServices } from '#engine/engine-services';
 import { controlProcessRun, decideApproval } from '#engine/operations/control-process-run';
 import { curatedGetProcesses, findOperations } from '#engine/operations/find-processes';
@@ -15,11 +26,13 @@ import { waitProcessRun } from '#runs/diagnosis/wait-process-run';
 import { compareProcessRuns } from '#runs/history/compare-process-runs';
 import { getFailureReport } from '#runs/history/get-failure-report';
 import { getRunLog } from '#runs/logs/get-run-log';
+import { getEntitySummary } from '#runs/query/get-entity-summary';
 import { listProcessRuns } from '#runs/query/list-process-runs';
 import { reportRunEvents } from '#runs/report/report-run-events';
 
-export interface Services extends EngineServices {
-  tokens: Tokens;
+export interface Services extends EngineServices, ConfirmationServices, DeleteServices {
+  checks: EntityChecks;
+  audit: Audit;
 }
 
 /** Every operation, in the order that tool lists show them. */
@@ -36,6 +49,13 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   findOperations,
   curatedGetProcesses,
   checkProcessReadiness,
+  searchCatalog,
+  getEntitySummary,
+  getCatalogSchema,
+  queryCatalog,
+  getEntityRelationGraph,
+  getResources,
+  getResourceEntities,
   runProcess,
   curatedRunProcess,
   controlProcessRun,
@@ -44,8 +64,16 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   listSecrets,
   deleteSecret,
   reportRunEvents,
+  reportEntityChecks,
   applyDefinitions,
+  listDefinitions,
+  getDefinition,
+  deleteDefinition,
   createToken,
   listTokens,
   revokeToken,
+  queryAudit,
+  listConfirmations,
+  getConfirmation,
+  decideConfirmation,
 ];

@@ -44,6 +44,6 @@ export async function askOwner(folder: string, request: OwnerRequest, signal?: A
   );
   if (reply?.status !== 200) return ABSENT;
   const { result, refusal } = JSON.parse(reply.text) as OwnerAnswer;
-  if (refusal) throw new Refusal(refusal.status, refusal.code, refusal.message, refusal.hint);
+  if (refusal) throw Refusal.from(refusal);
   return result;
 }

@@ -1,4 +1,4 @@
-import type { Caller, Collection, Permission } from './caller.js';
+import type { BuiltInCollection, Caller, Permission } from './caller.js';
 import type { Dto } from './fields.js';
 
 export interface Route {
@@ -17,9 +17,11 @@ export interface Operation<Input extends object = object, Services = never> {
   /** Sending the call twice does no more than sending it once. Reads always are. */
   idempotent?: true;
   destructive?: true;
-  collection: Collection;
-  /** Needed at some scope to see or call the operation. The handler checks it against the object. */
-  permission?: Permission;
+  collection: BuiltInCollection;
+  /** One of them is needed at some scope to see or call the operation. The handler checks it against the object. */
+  permission?: Permission | readonly Permission[];
+  /** The names of arguments whose values the audit and confirmations leave out. */
+  unshown?: readonly string[];
   /** A curated tool has no route, and answers with no envelope. */
   route?: Route;
   /** Path and query parameters at the top level, and the request body as `body`. */

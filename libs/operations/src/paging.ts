@@ -46,6 +46,17 @@ export interface Page<Item> {
   hints: string[];
 }
 
+/** For the operations whose response is a bare list. Where it is cut short, the body says so beside it. */
+export class Listing {
+  readonly items: unknown[];
+  readonly page: object | undefined;
+
+  constructor({ items, total, returned, hasMore, nextCursor }: Page<unknown>) {
+    this.items = items;
+    this.page = returned < total ? { total, returned, hasMore, nextCursor } : undefined;
+  }
+}
+
 /** A page of a list that only ever grows at its end, so that an offset serves as its cursor. */
 export function pageOf<Item>(
   items: Item[],
@@ -68,7 +79,7 @@ export class OffsetPaged extends Paged {
 
 /** One page of a list that is held whole. Only that page is turned into rows. */
 export function pageOfAll<Item, Row>(
-  all: Item[],
+  all: readonly Item[],
   { limit = DEFAULT_LIMIT, offset, cursor, maxBytes }: OffsetPaged,
   rowOf: (item: Item) => Row,
 ): Page<Row> {

@@ -3,6 +3,7 @@ export interface Problem {
   message: string;
   /** How to mend the call. Never holds text from a log. */
   hint: string;
+  retryAfterSeconds?: number;
 }
 
 /** A call that Runlens declines, as against a fault of its own. */
@@ -12,12 +13,19 @@ export class Refusal extends Error {
     readonly code: string,
     message: string,
     readonly hint: string,
+    /** Further fields of the problem. */
+    readonly details: object = {},
   ) {
     super(message);
   }
 
+  /** The refusal that another process has sent. */
+  static from({ status, code, message, hint, ...details }: Problem & { status: number }): Refusal {
+    return new Refusal(status, code, message, hint, details);
+  }
+
   get problem(): Problem {
-    return { code: this.code, message: this.message, hint: this.hint };
+    return { code: this.code, message: this.message, hint: this.hint, ...this.details };
   }
 }
 

@@ -27,7 +27,7 @@ export interface Toolbox {
 /** What a REST route answers. */
 export interface Outcome {
   status: number;
-  body: { response: unknown; error: Problem | null };
+  body: { response: unknown; error: Problem | null; page?: object };
 }
 
 export function refused(refusal: Refusal): Outcome {
@@ -45,6 +45,5 @@ export function unwrap(result: ToolResult): unknown {
   const answer = JSON.parse(result.content[0].text) as Outcome & Problem & { encoding?: string };
   const enveloped = answer.encoding === 'json';
   if (!result.isError) return enveloped ? answer.body.response : answer;
-  const { code, message, hint } = (enveloped && answer.body.error) || answer;
-  throw new Refusal(answer.status, code, message, hint);
+  throw Refusal.from(enveloped ? { status: answer.status, ...answer.body.error! } : answer);
 }

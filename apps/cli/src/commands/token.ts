@@ -28,7 +28,7 @@ export async function listTokens(settings: Settings, { user, json }: Options): P
     token.user,
     token.state,
     token.expiresAt ? time(token.expiresAt) : 'never',
-    token.collections.join(),
+    token.collections?.join() ?? 'all',
     token.name ?? '',
   ]);
   print(...(await table(['ID', 'USER', 'STATE', 'EXPIRES', 'COLLECTIONS', 'NAME'], rows)));

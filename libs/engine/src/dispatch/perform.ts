@@ -98,7 +98,8 @@ export async function perform(
   if (phase === 'updating') return performUpdate(state, node, services);
   const action = actionOf(state.plan, node)!;
   // The run may have waited for days, so this is the status of now and not that of its start.
-  const status = services.catalog.of('Entity').withUuid(state.entity.uuid)?.status;
+  const { status, deleted } = services.catalog.of('Entity').withUuid(state.entity.uuid) ?? {};
+  if (phase === 'running' && deleted) return refusal('The entity has been deleted.');
   if (phase === 'running' && !statusAllowed(action.entityStatus, status)) {
     return refusal(
       `The entity's status is ${quote(status)}, and the action needs one of: ${action.entityStatus?.join(', ')}.`,

@@ -48,9 +48,9 @@ async function controlling(
   }
   const entity = catalog.of('Entity').withUuid(entityUuid)!;
   checkControl(entity, caller, 'Controlling a run');
-  await work({ uuid: run.uuid, entity, process: catalog.of('Process').resolve(process) }).finally(() =>
-    follower.catchUp(),
-  );
+  const processes = catalog.of('Process');
+  const definition = processes.withKey(process) ?? processes.deleted(process).find(({ slug }) => slug === process)!;
+  await work({ uuid: run.uuid, entity, process: definition }).finally(() => follower.catchUp());
   return standingOf(await runs.latest(run.uuid), DEFAULT_MAX_BYTES, caller, services);
 }
 

@@ -1,3 +1,4 @@
+import { CatalogSight } from '#catalog/catalog-sight';
 import { keyOf } from '#catalog/definitions';
 import type { Defined } from '#catalog/definitions';
 import type { Parameter } from '#catalog/process-definitions';
@@ -88,9 +89,9 @@ export const curatedGetProcesses: Operation<ProcessesInput, EngineServices> = {
   collection: 'diagnose',
   input: ProcessesInput,
   handle(input, caller, services) {
-    const references = referencesFor(caller, services);
-    const only = input.resource && references.resource(input.resource);
-    const sees = (resource: string): boolean => references.seesResource(resource);
+    const sight = CatalogSight.of(caller, services.catalog);
+    const only = input.resource && sight.resource(input.resource).slug;
+    const sees = (resource: string): boolean => sight.seesResource(resource);
     return pageOfAll(
       boundTo(services, only ? (resource) => resource === only : sees).filter(({ elements }) => elements),
       input,
@@ -117,12 +118,14 @@ export const curatedGetProcesses: Operation<ProcessesInput, EngineServices> = {
 function reasonAgainst(
   item: Defined<'Process'> | Defined<'Action'>,
   entity: Defined<'Entity'>,
-  { rights, collections }: Caller,
+  { rights, tools }: Caller,
 ): string | undefined {
   if (item.kind === 'Action') return 'It runs as a task of a process.';
   if (!item.elements) return 'Another system runs it.';
   if (!rights.can('control:processes', entity)) return 'It needs the permission control:processes.';
-  return collections.includes('operate') ? undefined : 'This token or connection lacks the collection operate.';
+  return tools.has('run_process') || tools.has('curated_run_process')
+    ? undefined
+    : 'This token or connection lacks the collection operate.';
 }
 
 class OperationsInput extends OffsetPaged {

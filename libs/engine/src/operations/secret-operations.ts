@@ -1,10 +1,11 @@
 import { slug } from '#catalog/definition-parts';
+import { isAdmin } from '#operations/caller';
 import type { Caller } from '#operations/caller';
 import { isoTime } from '#operations/duration';
 import { Optional, Required, flag, nested, text } from '#operations/fields';
 import type { Operation } from '#operations/operation';
 import { OffsetPaged, pageOfAll } from '#operations/paging';
-import { Refusal, forbidden, invalid, notFound } from '#operations/refusal';
+import { Refusal, invalid, notFound } from '#operations/refusal';
 import type { EngineServices } from '../engine-services.js';
 import { MIN_SECRET_LENGTH } from '../store/secrets.js';
 import { unquoted } from './unquoted.js';
@@ -12,10 +13,16 @@ import { unquoted } from './unquoted.js';
 const MAX_LENGTH = 65_536;
 const SHARED = 'For every run, not only your own. Needs an admin.';
 
-function ownerFor(shared: boolean, { user, rights, collections }: Caller): string | null {
+function ownerFor(shared: boolean, { user, rights, tools }: Caller): string | null {
   if (!shared) return user;
-  if (!rights.can('manage:definitions')) throw forbidden('manage:definitions', 'A shared secret');
-  if (collections.includes('admin')) return null;
+  if (!isAdmin(rights))
+    throw new Refusal(
+      403,
+      'FORBIDDEN',
+      'A shared secret needs an admin.',
+      'Leave shared out for a secret of your own.',
+    );
+  if (tools.has('apply_definitions')) return null;
   throw new Refusal(403, 'FORBIDDEN', 'A shared secret needs the collection admin.', 'Use a token that has it.');
 }
 
@@ -37,6 +44,7 @@ export const setSecret: Operation<SetInput, EngineServices> = {
   destructive: true,
   collection: 'operate',
   permission: 'control:processes',
+  unshown: ['value'],
   route: { method: 'POST', path: '/secrets/:name' },
   input: SetInput,
   async handle({ name, body: { value, shared } }, caller, { secrets }) {
@@ -68,7 +76,7 @@ export const listSecrets: Operation<OffsetPaged, EngineServices> = {
   input: OffsetPaged,
   handle: (paging, { user, rights }, { secrets }) =>
     pageOfAll(
-      secrets.usableBy(user).filter(({ owner }) => owner !== null || rights.can('manage:definitions')),
+      secrets.usableBy(user).filter(({ owner }) => owner !== null || isAdmin(rights)),
       paging,
       ({ name, owner, by, setAt }): SecretRow => ({ name, shared: owner === null, setBy: by, setAt: isoTime(setAt) }),
     ),

@@ -165,8 +165,8 @@ export class Starter {
     const { catalog } = this.services;
     return {
       ...subject,
-      process: catalog.of('Process').withUuid(subject.process.uuid),
-      entity: catalog.of('Entity').withUuid(subject.entity.uuid),
+      process: catalog.of('Process').resolve(subject.process.uuid, ({ uuid }) => uuid === subject.process.uuid),
+      entity: catalog.of('Entity').resolve(subject.entity.uuid, ({ uuid }) => uuid === subject.entity.uuid),
     };
   }
 

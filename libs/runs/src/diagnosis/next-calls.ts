@@ -39,11 +39,10 @@ const SETTLE_WHY = {
   notApplied: 'If you find that it did not: it is sent again.',
   failed: 'To fail the step without sending it again.',
 };
-const OPERATING_TOOLS = new Set(['control_process_run', 'decide_approval']);
 
 /** Those of the calls that the caller's token or connection has the collection for. */
-export function callable(calls: NextCall[], { collections }: Caller): NextCall[] {
-  return calls.filter(({ tool }) => collections.includes(OPERATING_TOOLS.has(tool) ? 'operate' : 'diagnose'));
+export function callable(calls: NextCall[], { tools }: Caller): NextCall[] {
+  return calls.filter(({ tool }) => tools.has(tool));
 }
 
 function answersTo(element: string, ask: Ask, caller: Caller): [tool: string, body: JsonObject, why: string][] {

@@ -66,6 +66,9 @@ export const waitProcessRun: Operation<WaitInput, RunServices> = {
   input: WaitInput,
   async handle(input, caller, services): Promise<WaitAnswer> {
     const run = await waitFor((await findRun(input.run_uuid, caller, services)).uuid, input, services);
-    return { timedOut: !isReached(run, input), ...(await standingOf(run, input.maxBytes, caller, services)) };
+    // A right that was taken away during the wait counts.
+    const now = caller.again();
+    if (now.rights !== caller.rights) await findRun(run.uuid, now, services);
+    return { timedOut: !isReached(run, input), ...(await standingOf(run, input.maxBytes, now, services)) };
   },
 };

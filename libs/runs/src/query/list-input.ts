@@ -3,10 +3,10 @@ import type { Shape } from '#operations/fields';
 import { matchWord } from '#operations/json';
 import { Paged } from '#operations/paging';
 import { suggest } from '#operations/suggest';
+import { BOUND } from '#operations/window';
+import type { Bound } from '#operations/window';
 import { CONDITIONS, RUN_STATUSES } from '../statuses.js';
 import type { Condition, RunStatus } from '../statuses.js';
-import { RelativeTime } from './window.js';
-import type { Bound } from './window.js';
 
 export const TIME_GROUPS = ['hour', 'day', 'week', 'month'] as const;
 const GROUPS = [
@@ -28,7 +28,6 @@ export class Context {
 
 const names = oneOrMore(text());
 const people = oneOrMore(either(text(), Context));
-const bound = either(text(64), RelativeTime);
 const labelValue: Shape = {
   ...text(),
   normalise: (value) => (typeof value === 'number' || typeof value === 'boolean' ? String(value) : value),
@@ -50,9 +49,9 @@ export class RunFilter extends Paged {
   @Optional(people) initiator?: (string | Context)[];
   @Optional(names, 'Such as github, exec or report.') source?: string[];
   @Optional(mapOf(oneOrMore(labelValue)), 'Such as {"branch":"main"}.') labels?: Record<string, string[]>;
-  @Optional(bound, 'An ISO date or time, {"last":"24h"}, or a calendar period, which alone means just that period.')
+  @Optional(BOUND, 'An ISO date or time, {"last":"24h"}, or a calendar period, which alone means just that period.')
   since?: Bound;
-  @Optional(bound, 'Excluded. A period counts from its start.') until?: Bound;
+  @Optional(BOUND, 'Excluded. A period counts from its start.') until?: Bound;
   @Optional(text(64), 'IANA name.', 'UTC') timezone!: string;
   @Optional(oneOf(['started', 'finished']), '', 'started') timeField!: 'started' | 'finished';
 }

@@ -1,3 +1,4 @@
+import type { Defined } from '#catalog/definitions';
 import type { Caller } from '#operations/caller';
 import { Optional, nested } from '#operations/fields';
 import type { Operation } from '#operations/operation';
@@ -22,8 +23,8 @@ import { ListBody, TIME_GROUPS } from './list-input.js';
 import { selectorFor } from './match.js';
 import { metricsOf } from './metrics.js';
 import type { Metrics } from './metrics.js';
-import { echoOf, windowOf, zoneNamed } from './window.js';
-import type { Window, WindowEcho } from './window.js';
+import { echoOf, windowOf, zoneNamed } from '#operations/window';
+import type { Window, WindowEcho } from '#operations/window';
 
 interface Echo {
   window: WindowEcho;
@@ -38,14 +39,14 @@ class ListInput {
   @Optional(nested(ListBody), '', {}) body!: ListBody;
 }
 
-function rowAt(index: RunIndex, { entities }: Sight, id: number): RunRow {
+export function rowAt(index: RunIndex, id: number, entity: Defined<'Entity'> | undefined): RunRow {
   const { columns, words } = index.table;
   const { uuid, failure } = index.textOf(id);
   return runRow({
     uuid,
     status: RUN_STATUSES[columns.state[id]! & STATUS_BITS]!,
     process: words.process.words[columns.process[id]!],
-    entity: entities[columns.scope[id]!],
+    entity,
     initiator: words.initiator.words[columns.initiator[id]!],
     source: words.source.words[columns.source[id]!],
     attempt: columns.attempt[id]!,
@@ -112,7 +113,7 @@ function answer(
   if (Array.isArray(cursor?.last)) keepAfter(table, timeColumn, rows, cursor.last);
   const left = cursor ? rows.count() : total;
   const page = newest(table, timeColumn, rows, body.offset + (body.limit ?? DEFAULT_LIMIT)).slice(body.offset);
-  const items = page.map((id) => rowAt(index, sight, id));
+  const items = page.map((id) => rowAt(index, id, sight.entities[table.columns.scope[id]!]));
   return fitRows(items.length, maxBytes, (returned) => {
     const hasMore = body.offset + returned < left;
     const nextCursor = hasMore

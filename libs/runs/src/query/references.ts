@@ -1,8 +1,10 @@
+import { CatalogSight } from '#catalog/catalog-sight';
 import type { Catalog } from '#catalog/catalog';
-import type { Defined, Kind } from '#catalog/definitions';
+import { keyOf } from '#catalog/definitions';
+import type { Defined } from '#catalog/definitions';
 import { slugOf } from '#catalog/slug';
 import type { Caller } from '#operations/caller';
-import { invalid, notFound } from '#operations/refusal';
+import { ambiguous, notFound } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
 import type { RowSet } from '../index/row-set.js';
 import type { RunTable, WordColumn } from '../index/run-table.js';
@@ -28,7 +30,7 @@ function fitsPattern(pattern: string, text: string): boolean {
 /** Turns the names in a query into keys and words, knowing only what the caller may see. */
 export class References {
   private readonly seesAll: boolean;
-  private cachedEntities: Defined<'Entity'>[] | undefined;
+  private readonly known: CatalogSight;
 
   constructor(
     private readonly caller: Caller,
@@ -36,47 +38,47 @@ export class References {
     private readonly table: RunTable,
     private readonly catalog: Catalog,
   ) {
-    this.seesAll = caller.rights.can('read');
+    this.known = CatalogSight.of(caller, catalog);
+    this.seesAll = this.known.seesAll;
   }
 
+  /** Runs outlive what they ran on, so a deleted entity still has its name here. */
   entity(reference: string): string {
-    return this.catalog.of('Entity').resolve(reference, (entity) => this.caller.rights.can('read', entity)).uuid;
+    const entities = this.catalog.of('Entity');
+    const deleted = entities.find(reference, this.known.sees)
+      ? []
+      : entities.deleted(reference).filter(this.known.sees);
+    if (deleted.length > 1) throw ambiguous('Entity', reference, deleted.map(keyOf).toSorted());
+    return (deleted[0] ?? this.known.entity(reference)).uuid;
   }
 
   resource(reference: string): string {
-    return this.resolve('Resource', reference, ({ slug }) => this.seesResource(slug));
+    return this.known.resource(reference).slug;
   }
 
   teams(reference: string | Context): readonly string[] {
-    if (typeof reference !== 'string') return this.myTeams();
-    if (
-      /^my.?teams?$/i.test(reference) &&
-      !this.catalog.of('Team').find(reference, ({ slug }) => this.caller.teams.includes(slug) || this.seesAll)
-    )
-      throw notFound('Team', reference, 'For your own teams, send {"context":"myTeams"}.');
-    const sees = (slug: string): boolean =>
-      this.caller.teams.includes(slug) || this.entities().some(({ team }) => team === slug);
-    return [this.resolve('Team', reference, ({ slug }) => sees(slug))];
+    return typeof reference === 'string' ? [this.known.team(reference).slug] : this.known.myTeams();
   }
 
   processes(reference: string): string[] {
-    const sees = ({ slug, resources = [] }: Defined<'Process'>): boolean =>
-      resources.some((resource) => this.seesResource(resource)) || this.hasRun('process', [slug]);
     const all = this.catalog.of('Process');
     if (reference.includes('*')) {
       const pattern = reference.split('*').map(slugOf).join('*');
       const matches = all
         .all()
         .filter(({ slug, name = slug }) => fitsPattern(pattern, slug) || fitsPattern(pattern, slugOf(name)));
-      if (matches.some((process) => this.seesAll || sees(process))) return matches.map(({ slug }) => slug);
+      const slugs = [
+        ...matches.map(({ slug }) => slug),
+        ...this.table.words.process.words.filter((word): word is string => word !== null && fitsPattern(pattern, word)),
+      ];
+      if (matches.some(this.known.sees) || this.hasRun('process', slugs)) return slugs;
     }
     const found =
       all.find(reference, ({ slug }) => this.hasRun('process', [slug])) ??
-      all.find(reference, (process) => this.seesAll || sees(process));
+      all.find(reference, this.known.sees) ??
+      all.deleted(reference).find(({ slug }) => this.hasRun('process', [slug]));
     if (found) return [found.slug];
-    const bound = all
-      .all()
-      .filter(({ resources = [] }) => this.seesAll || resources.some((resource) => this.seesResource(resource)));
+    const bound = all.all().filter(this.known.sees);
     throw notFound(
       'Process',
       reference,
@@ -95,15 +97,7 @@ export class References {
         ? this.spellings('initiator', [known.slug, reference])
         : this.seen('initiator', 'Initiator', reference);
     }
-    if (reference.context === 'me') return this.spellings('initiator', [user]);
-    this.myTeams();
-    return this.spellings(
-      'initiator',
-      users
-        .all()
-        .filter(isMate)
-        .map(({ slug }) => slug),
-    );
+    return this.spellings('initiator', this.known.people(reference.context));
   }
 
   sources(reference: string): string[] {
@@ -116,34 +110,6 @@ export class References {
     const fingerprint = reference.toLowerCase();
     if (this.hasRun('failure', [fingerprint])) return [fingerprint];
     throw notFound('Failure', reference, 'groupBy "failure" lists the fingerprints.');
-  }
-
-  private myTeams(): readonly string[] {
-    const { user, teams } = this.caller;
-    if (teams.length > 0) return teams;
-    const remedy = `{kind: User, slug: ${user}, teams: [TEAM]}`;
-    throw invalid(
-      `myTeams means nothing for ${user}, who is in no team.`,
-      `Leave the filter out, name a team, or have an admin apply ${remedy}.`,
-    );
-  }
-
-  private resolve<K extends Kind>(kind: K, reference: string, sees: (item: Defined<K>) => boolean): string {
-    return this.catalog.of(kind).resolve(reference, (item) => this.seesAll || sees(item)).slug;
-  }
-
-  private entities(): Defined<'Entity'>[] {
-    return (this.cachedEntities ??= this.catalog
-      .of('Entity')
-      .all()
-      .filter((entity) => this.caller.rights.can('read', entity)));
-  }
-
-  seesResource(resource: string): boolean {
-    return (
-      this.caller.rights.can('read', { uuid: '', resource }) ||
-      this.entities().some((entity) => entity.resource === resource)
-    );
   }
 
   private spellings(column: WordColumn, names: string[]): string[] {

@@ -82,6 +82,7 @@ export const reportRunEvents: Operation<ReportInput, RunServices> = {
   idempotent: true,
   collection: 'operate',
   permission: 'report:runs',
+  unshown: ['body'],
   route: { method: 'POST', path: '/run-events', textBody: true },
   input: ReportInput,
   async handle({ body }, caller, services): Promise<ReportAnswer> {

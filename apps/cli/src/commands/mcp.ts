@@ -4,6 +4,7 @@ import { PassThrough } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { parseJSONRPCMessage } from '@modelcontextprotocol/server';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
+import { remoteConnection } from '#instance/remote-connection';
 import { isObject } from '#operations/json';
 import { createMcpServer } from '#operations/mcp-server';
 import { MAX_REQUEST_BYTES } from '#operations/toolbox';
@@ -12,6 +13,10 @@ import { connect } from '../connect.js';
 import type { Settings } from '../settings.js';
 import { stopSignal } from '../stop-signal.js';
 import { note, print } from '../terminal.js';
+import { collectionsFor } from './connect-target.js';
+
+/** Long enough for a server to restart, and well within the minute that clients give a call. */
+const RESTART_WAIT_MS = 10_000;
 
 /** The answer to a line that is no message. `value` is undefined if it was not even JSON. */
 function errorFor(value: unknown): string {
@@ -24,9 +29,11 @@ function errorFor(value: unknown): string {
 }
 
 export async function mcp(settings: Settings, { allowWrite }: { allowWrite?: boolean }): Promise<void> {
-  const connection = allowWrite
-    ? connect(settings, ['diagnose', 'explore', 'operate'], 'worker')
-    : connect(settings, ['diagnose', 'explore']);
+  const { url, token } = settings;
+  const collections = collectionsFor(allowWrite);
+  const connection = url
+    ? remoteConnection(url, { token, collections }, RESTART_WAIT_MS)
+    : connect(settings, collections, allowWrite ? 'worker' : undefined);
   const working = new Set<Promise<unknown>>();
   const track = <Result>(work: Promise<Result>): Promise<Result> => {
     working.add(work);

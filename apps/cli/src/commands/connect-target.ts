@@ -1,0 +1,59 @@
+import { mcpEndpoint } from '#instance/remote-connection';
+import type { Collection } from '#operations/caller';
+import { COLLECTIONS_HEADER } from '#operations/toolbox';
+import type { Settings } from '../settings.js';
+
+export const TOKEN = 'RUNLENS_TOKEN';
+export const KEY = 'RUNLENS_ENCRYPTION_KEY';
+export const TOKEN_FORM = /rlt_[\w-]{8,}/g;
+
+/** What a client's configuration has in place of a secret: the variable's value, after `prefix`. */
+export type Reference = (variable: string, prefix?: string) => unknown;
+
+export interface Stdio {
+  command: string;
+  args: string[];
+  env?: Record<string, unknown>;
+}
+
+export interface Http {
+  url: string;
+  headers: Record<string, unknown>;
+}
+
+/** What an agent is given. It is never `admin`. */
+export function collectionsFor(allowWrite = false): Collection[] {
+  return allowWrite ? ['diagnose', 'explore', 'operate'] : ['diagnose', 'explore'];
+}
+
+/** The endpoint without the parts of a URL in which people put secrets. Runlens reads none of them. */
+export function bareEndpoint(address: string): string {
+  const { origin, pathname } = mcpEndpoint(address);
+  return origin + pathname;
+}
+
+/** The variables whose values a client needs. */
+export function secretsFor({ url, token, encryptionKey }: Settings): string[] {
+  return url ? [TOKEN] : [...(token ? [TOKEN] : []), ...(encryptionKey ? [KEY] : [])];
+}
+
+/** Its paths are absolute, since a desktop client has neither the shell's PATH nor its working folder. */
+export function stdioTarget(settings: Settings, allowWrite: boolean, refer: Reference): Stdio {
+  const { url, folder, token, as } = settings;
+  const place = url ? ['--url', bareEndpoint(url)] : ['--data', folder];
+  const env = Object.fromEntries(secretsFor(settings).map((name) => [name, refer(name)]));
+  // Without its token a folder would be opened as admin. This names no user, and a token outranks it.
+  if (token && !url) env.RUNLENS_AS = `(${TOKEN} is not set)`;
+  return {
+    command: process.execPath,
+    args: [process.argv[1]!, 'mcp', ...place, ...(as ? ['--as', as] : []), ...(allowWrite ? ['--allow-write'] : [])],
+    ...(Object.keys(env).length > 0 && { env }),
+  };
+}
+
+export function httpTarget(url: string, allowWrite: boolean, refer: Reference): Http {
+  return {
+    url: bareEndpoint(url),
+    headers: { Authorization: refer(TOKEN, 'Bearer '), [COLLECTIONS_HEADER]: collectionsFor(allowWrite).join() },
+  };
+}

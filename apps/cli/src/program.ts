@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { VERSION } from '#operations/version';
+import { addClientCommands } from './client-commands.js';
 import { json, lazily, listed, repeated, whole } from './command-parts.js';
 import { addProcessCommands } from './process-commands.js';
 
@@ -114,6 +115,8 @@ export function createProgram(): Command {
     .description('serve MCP over standard input and output, read-only')
     .option('--allow-write', 'add the operate collection')
     .action(lazily(async () => (await import('./commands/mcp.js')).mcp));
+
+  addClientCommands(program);
 
   program
     .command('apply')

@@ -13,6 +13,7 @@ import { UsageError, checkUrl, variable } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { stopSignal } from '../stop-signal.js';
 import { print } from '../terminal.js';
+import { commonConfiguration } from './connect-clients.js';
 
 const DEFAULT_PORT = '7411';
 
@@ -47,10 +48,8 @@ async function ensureAdminToken({ services: { tokens, now } }: Instance, path: s
   writePrivate(path, `${secret}\n`);
 }
 
-function welcome(url: string, base: string, folder: string, demo: boolean): string[] {
-  const stdio = { command: process.execPath, args: [process.argv[1], 'mcp', '--data', folder] };
+function welcome(url: string, base: string, { folder, encryptionKey }: Settings, demo: boolean): string[] {
   const command = `${process.env.npm_lifecycle_event ? 'npx ' : ''}runlens --data ${/^[\w./-]+$/.test(folder) ? folder : JSON.stringify(folder)}`;
-  const http = { type: 'http', url: `${base}${API_PREFIX}/mcp`, headers: { Authorization: 'Bearer TOKEN' } };
   return [
     `listening on ${url}`,
     ...(demo ? ['', 'DEMO: these runs are made-up examples, kept apart from your own data.'] : []),
@@ -61,9 +60,10 @@ function welcome(url: string, base: string, folder: string, demo: boolean): stri
     `  OpenAPI      ${base}${API_PREFIX}/openapi.json`,
     '',
     'MCP client on this machine (read-only, needs no token):',
-    `  ${JSON.stringify({ mcpServers: { runlens: stdio } })}`,
-    `MCP client over HTTP (for TOKEN, run: ${command} token create --user admin --collection diagnose):`,
-    `  ${JSON.stringify({ mcpServers: { runlens: http } })}`,
+    `  ${JSON.stringify(commonConfiguration({ folder, encryptionKey }))}`,
+    `MCP client over HTTP (read-only; for RUNLENS_TOKEN, run: ${command} token create --user admin --collection diagnose):`,
+    `  ${JSON.stringify(commonConfiguration({ folder, url: base }))}`,
+    `For one client's own form and where it belongs, run: ${command} connect CLIENT`,
   ];
 }
 
@@ -90,7 +90,7 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
         : error;
     });
     instance.services.dispatcher.start().catch((err: unknown) => logger.error({ err }, 'fault'));
-    print(...welcome(server.url, publicUrl?.replace(/\/+$/, '') ?? server.url, folder, demo));
+    print(...welcome(server.url, publicUrl?.replace(/\/+$/, '') ?? server.url, { ...settings, folder }, demo));
     logger.info({ signal: await stopped }, 'stopping');
     await Promise.all([server.close(), instance.windDown()]);
   } finally {

@@ -1,0 +1,28 @@
+import { unescape } from 'node:querystring';
+import { variable } from '../settings.js';
+import type { Settings } from '../settings.js';
+import { TOKEN_FORM } from './connect-target.js';
+
+/** Masking anything shorter would garble the text, and hide nothing. */
+const SHORTEST_SECRET = 4;
+
+function secretsInUrl(address: string | undefined): string[] {
+  if (!address || !URL.canParse(address)) return [];
+  const { username, password, search, hash } = new URL(address);
+  const values = `${search.slice(1)}&${hash.slice(1)}`.split('&').map((pair) => pair.replace(/^[^=]*=/, ''));
+  // Beside a password, the user is only a name.
+  return [password || username, ...values].map((value) => unescape(value));
+}
+
+/** Masks every secret that this command was given, used or not, and whatever has the form of a token or a password. */
+export function maskerFor({ url, token, encryptionKey }: Settings): (text: string) => string {
+  const secrets = [token, encryptionKey, variable('TOKEN'), ...secretsInUrl(url), ...secretsInUrl(variable('URL'))]
+    .filter((secret): secret is string => secret !== undefined && secret.length >= SHORTEST_SECRET)
+    .flatMap((secret) => [secret, encodeURIComponent(secret)])
+    .toSorted((a, b) => b.length - a.length);
+  return (text) =>
+    secrets
+      .reduce((masked, secret) => masked.replaceAll(secret, '***'), text)
+      .replace(TOKEN_FORM, '***')
+      .replace(/\/\/[^\s/@]+@/g, '//***@');
+}

@@ -29,5 +29,6 @@ export default {
     },
     { ...shared, displayName: 'e2e', testMatch: ['<rootDir>/test/e2e/**/*.spec.ts'] },
     { ...shared, displayName: 'samples', testMatch: ['<rootDir>/test/samples/**/*.spec.ts'] },
+    { ...shared, displayName: 'clients', testMatch: ['<rootDir>/test/clients/*.spec.ts'] },
   ],
 };

@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { VERSION } from '#operations/version';
+import { addAdminCommands } from './admin-commands.js';
 import { addClientCommands } from './client-commands.js';
 import { json, lazily, listed, repeated, whole } from './command-parts.js';
 import { addProcessCommands } from './process-commands.js';
@@ -126,6 +127,8 @@ export function createProgram(): Command {
     .addOption(json())
     .action(lazily(async () => (await import('./commands/apply.js')).apply));
 
+  addAdminCommands(program);
+
   const token = program.command('token').description('make, list and revoke tokens');
   token
     .command('create')
@@ -133,7 +136,7 @@ export function createProgram(): Command {
     .requiredOption('--user <user>')
     .option('--name <text>', 'what it is for')
     .option('--expires <when>', 'a duration such as 30d, an ISO date, or never (default: 90d)')
-    .option('--collection <name>', 'narrow it to diagnose, explore, operate or admin', listed)
+    .option('--collection <name>', 'narrow it to this collection, such as diagnose', listed)
     .addOption(json())
     .action(lazily(async () => (await import('./commands/token.js')).createToken));
   token

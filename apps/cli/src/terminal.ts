@@ -11,6 +11,14 @@ export function printJson(value: unknown): void {
   print(JSON.stringify(value, null, process.stdout.isTTY ? 2 : undefined));
 }
 
+/** JSON in which no character is invisible or acts on the terminal. */
+export function plainJson(value: unknown, indent?: number): string {
+  return JSON.stringify(value ?? null, null, indent).replace(
+    /(?!\n)\p{C}/gu,
+    (hidden) => `\\u{${hidden.codePointAt(0)!.toString(16)}}`,
+  );
+}
+
 /** For what is not the command's result, so that it stays out of a pipe. */
 export function note(...lines: string[]): void {
   for (const line of lines) process.stderr.write(`${line}\n`);

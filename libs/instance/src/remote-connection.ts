@@ -78,7 +78,7 @@ export function remoteConnection(address: string, { token, collections }: Creden
     });
     const { result, error } = parse(reply.text);
     if (result !== undefined) return result;
-    if (error?.hint) throw new Refusal(reply.status, error.code, error.message, error.hint);
+    if (error?.hint) throw Refusal.from({ status: reply.status, ...error });
     if (AWAY_STATUSES.includes(reply.status)) throw interrupted(url.origin, `HTTP ${reply.status}`);
     const status = reply.status >= 400 ? reply.status : 400;
     throw new Refusal(

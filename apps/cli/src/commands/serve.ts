@@ -29,6 +29,11 @@ function portOf(given: string): number {
   throw new UsageError(`--port (RUNLENS_PORT) must be a number from 0 to 65535, not "${given}".`);
 }
 
+function rateLimitOf(given: string | undefined): number | undefined {
+  if (given === undefined || /^[1-9]\d{0,9}$/.test(given)) return given === undefined ? undefined : Number(given);
+  throw new UsageError(`RUNLENS_RATE_LIMIT must be a whole number of calls a minute, not "${given}".`);
+}
+
 function createLogger(): Logger {
   const level = variable('LOG_LEVEL')?.toLowerCase() ?? 'info';
   const known = [...Object.keys(levels.values), 'silent'];
@@ -72,11 +77,12 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
   const host = (flags.host ?? variable('HOST') ?? '127.0.0.1').toLowerCase();
   if (host === '') throw new UsageError('--host is empty.');
   const publicUrl = checkUrl('--public-url', flags.publicUrl ?? variable('PUBLIC_URL'));
+  const callsPerMinute = rateLimitOf(variable('RATE_LIMIT'));
   const logger = createLogger();
   const folder = demo ? join(settings.folder, 'demo') : settings.folder;
 
   const owner = await takeFolder(
-    { folder, encryptionKey: settings.encryptionKey, onFault: (err) => logger.error({ err }, 'fault') },
+    { folder, encryptionKey: settings.encryptionKey, callsPerMinute, onFault: (err) => logger.error({ err }, 'fault') },
     () => logger.warn({ folder }, 'waiting for another runlens process to finish its work and give up the folder'),
   );
   try {

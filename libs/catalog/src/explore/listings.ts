@@ -90,19 +90,17 @@ export const getCatalogSchema: Operation<SchemaInput, Services> = {
     const total = only ? Object.keys(only.properties ?? {}).length : all.length;
     const rowOf = (resource: Defined<'Resource'>, from: number, count: number): JsonObject => {
       const declared = Object.entries(resource.properties ?? {});
-      const properties = declared
-        .slice(from, from + count)
-        .map(([name, { type, values, description }]) =>
-          only
-            ? {
-                name,
-                type,
-                values: values?.slice(0, LISTED),
-                description: description && shorten(description, 300),
-                operators: operatorsFor(type),
-              }
-            : { name, type },
-        );
+      const properties = declared.slice(from, from + count).map(([name, { type, values, description }]) =>
+        only
+          ? {
+              name,
+              type,
+              values: values?.slice(0, LISTED),
+              description: description && shorten(description, 300),
+              operators: operatorsFor(type),
+            }
+          : { name, type },
+      );
       return {
         ...resourceRow(resource, sight),
         properties,

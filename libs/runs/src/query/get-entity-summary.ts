@@ -53,28 +53,24 @@ export const getEntitySummary: Operation<SummaryInput, RunServices & { checks: E
       return {
         ...row,
         description: entity.description ? shorten(entity.description, 2 * length) : null,
-        checks: results
-          .slice(0, rows)
-          .map(({ name, status, message, url, at }) => ({
-            name,
-            status,
-            message: message && shorten(message, length),
-            url: url && shorten(url, 2 * length),
-            at: isoTime(at),
-          })),
+        checks: results.slice(0, rows).map(({ name, status, message, url, at }) => ({
+          name,
+          status,
+          message: message && shorten(message, length),
+          url: url && shorten(url, 2 * length),
+          at: isoTime(at),
+        })),
         relations: edges
           .slice(0, rows)
           .map(({ type, direction, entity: other }) => ({ type, direction, entity: keyOf(other) })),
-        latestRuns: runs
-          .slice(0, rows)
-          .map(({ uuid, process, status, startedAt, durationMs, failure }) => ({
-            uuid,
-            process,
-            status,
-            startedAt,
-            durationMs,
-            failure,
-          })),
+        latestRuns: runs.slice(0, rows).map(({ uuid, process, status, startedAt, durationMs, failure }) => ({
+          uuid,
+          process,
+          status,
+          startedAt,
+          durationMs,
+          failure,
+        })),
         runCount: ids.length,
         ...(omitted.length > 0 && {
           omitted: {

@@ -14,10 +14,10 @@ and an argument of \`runlens call\`. Path and query parameters stand at the top 
 
 Answers stay within \`maxBytes\` (default 24,000). Lists take \`limit\` with \`offset\` or \`cursor\`.`;
 
-function typeOf({ anyOf, enum: values, items, type = 'any' }: Schema): string {
+function typeOf({ anyOf, enum: values, items, type }: Schema): string {
   if (anyOf) return [...new Set(anyOf.map(typeOf))].join(' or ');
   if (values) return values.map((value) => `\`${value}\``).join(', ');
-  return items ? `list of ${typeOf(items)}` : type;
+  return items ? `list of ${typeOf(items)}` : (type ?? 'any');
 }
 
 const withCode = (text: string): string => text.replace(/\{".*\}/, '`$&`');

@@ -1,5 +1,5 @@
 import { mcpEndpoint } from '#instance/remote-connection';
-import type { Collection } from '#operations/caller';
+import type { BuiltInCollection } from '#operations/caller';
 import { COLLECTIONS_HEADER } from '#operations/toolbox';
 import type { Settings } from '../settings.js';
 
@@ -22,7 +22,7 @@ export interface Http {
 }
 
 /** What an agent is given. It is never `admin`. */
-export function collectionsFor(allowWrite = false): Collection[] {
+export function collectionsFor(allowWrite = false): BuiltInCollection[] {
   return allowWrite ? ['diagnose', 'explore', 'operate'] : ['diagnose', 'explore'];
 }
 

@@ -25,9 +25,16 @@ export interface Block {
   priority: number;
 }
 
+/** A password in a URL, in quotes or in a tag may hold a separator, and is recognised only by what closes it. */
+const UNCLOSED =
+  /(?::\/\/[^\s/@"']{0,700}|(?:[:=>]|password) ?\\?(?:"[^"]{0,500}|'[^']{0,500})|<password>[^<]{0,500})$/i;
+
+/** Cuts at a separator, however far back that is: a word that does not fit is dropped whole. */
 function cut(raw: string): string {
   if (raw.length <= RAW_LENGTH) return raw;
-  return `${raw.slice(0, Math.max(RAW_LENGTH - 1000, raw.lastIndexOf(' ', RAW_LENGTH)))}…`;
+  const head = raw.slice(0, RAW_LENGTH);
+  const end = Math.max(0, ...[' ', '\t', ',', ':'].map((separator) => head.lastIndexOf(separator)));
+  return `${head.slice(0, end).replace(UNCLOSED, '')}…`;
 }
 
 /**

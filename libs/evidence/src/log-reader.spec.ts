@@ -239,9 +239,8 @@ describe('the reading of a log', () => {
       expect(shown(`${'50%\r'.repeat(3000)}Error: ${form}\n`)).not.toContain(START),
     );
 
-    // A long line with no space near its limit is cut within a word, before it is redacted.
-    it.failing('where colours before it take up the line', () => {
-      for (const form of FORMS)
+    it('where colours before it take up the line', () => {
+      for (const form of [...FORMS, `postgres://app:${START},${SECRET}@db/x`, `PASSWORD '${START} ${SECRET}'`])
         for (let shift = 0; shift < 60; shift += 4)
           for (const place of [3000, 4000])
             expect(

@@ -123,6 +123,28 @@ describe('runlens exec', () => {
     await cli.text(['exec', '--process', 'labelled', '--label', 'tier=a=b', '--', 'true'], { cwd });
     expect((await recorded('labelled')).labels).toEqual({ commit, branch: 'topic', tier: 'a=b' });
   });
+
+  it('takes an uncommitted edit for other inputs, and a file that the command leaves for none', async () => {
+    const cwd = newFolder();
+    const script =
+      'git init -q && echo good > code && git add code && git -c user.name=t -c user.email=t@example.test commit -qm t';
+    await run('sh', ['-c', script], { cwd });
+    const runWith = async (code: string) => {
+      writeFileSync(join(cwd, 'code'), code);
+      await cli.run(sh('edited', 'touch left-$$; grep -q good code'), { cwd });
+      const { items } = await rest(server, 'POST /process-runs/query', { process: 'edited' });
+      return rest(server, `GET /process-runs/${items[0].uuid}`);
+    };
+    expect((await runWith('good\n')).labels.uncommitted).toBeUndefined();
+    const { uuid, labels, history, rerun } = await runWith('bad\n');
+    const differs = [{ field: 'labels.uncommitted', was: null, now: expect.stringMatching(/^[\da-f]{12}$/) }];
+    expect(history).toMatchObject({ kind: 'new', lastSuccess: { differs } });
+    expect(rerun.worthwhile).toBe('unknown');
+    expect((await rest(server, `GET /process-runs/${uuid}/comparison`)).inputs).toEqual(differs);
+    expect((await rest(server, 'POST /failure-report', { process: 'edited' })).flakySteps).toEqual([]);
+    expect(await runWith('bad\n')).toMatchObject({ labels, rerun: { worthwhile: 'no' } });
+    expect((await runWith('worse\n')).rerun.worthwhile).toBe('unknown');
+  });
 });
 
 describe('runlens exec with secrets in its environment', () => {

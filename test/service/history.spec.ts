@@ -58,6 +58,12 @@ describe('the history of a failure', () => {
 
   it.each([
     ['another commit', commit('2'), commit('1')],
+    ['no uncommitted changes', commit('1'), { labels: { commit: '1', uncommitted: 'a' } }],
+    [
+      'other uncommitted changes',
+      { labels: { commit: '1', uncommitted: 'b' } },
+      { labels: { commit: '1', uncommitted: 'a' } },
+    ],
     ['other parameters', { ...commit('1'), parameters: { region: 'us' } }, commit('1')],
     ['another secret', { parameters: { token: 'first-secret' } }, { parameters: { token: 'second-secret' } }],
     ['another entity', { ...commit('1'), entity: 'billing' }, commit('1')],

@@ -25,8 +25,9 @@ export function codeOf(text: string | undefined): number {
 }
 
 /** The same for attempts that were given the same. It is 0 where nothing is known of that, which equals no other. */
-export function inputsCodeOf({ parameters, context, labels: { commit }, start }: Inputs, secrets: string): number {
-  if (!start && commit === undefined && Object.keys(parameters).length + Object.keys(context).length === 0) return 0;
+export function inputsCodeOf({ parameters, context, labels, start }: Inputs, secrets: string): number {
+  const code = labels.uncommitted === undefined ? labels.commit : [labels.commit, labels.uncommitted];
+  if (!start && code === undefined && Object.keys(parameters).length + Object.keys(context).length === 0) return 0;
   const own = start && [start.plan, start.actions, start.skipped, start.entityValues.properties];
-  return codeOf(canonicalJson([commit, parameters, context, own, secrets]));
+  return codeOf(canonicalJson([code, parameters, context, own, secrets]));
 }

@@ -1,3 +1,5 @@
+import { namedTestIn } from './node-test.js';
+
 /** A test runner or a compiler says so itself. Other words in its line are the names and values of the code. */
 const VERDICTS = {
   test: /AssertionError|AssertionFailedError|^\W{0,4}(?:--- FAIL|not ok \d|FAIL(?:ED)? +\S+(?:::|\.(?:test|spec)\.)|FAIL: test|FAILED +\] )|\bexpect\(|^E +assert |Failed asserting|^test \S+ \.\.\. FAILED/,
@@ -34,6 +36,8 @@ const PATTERNS = [...Object.entries(VERDICTS), ...Object.entries(SIGNS)] as [Cat
 
 /** The kind of failure, where the line itself shows it. */
 export function categoryOf(line: string): Category {
-  const head = line.slice(0, 600);
-  return PATTERNS.find(([, pattern]) => pattern.test(head))?.[0] ?? 'unknown';
+  // A test's name says what it checks, and not what befell it.
+  const test = namedTestIn(line);
+  const head = (test?.error ?? line).slice(0, 600);
+  return PATTERNS.find(([, pattern]) => pattern.test(head))?.[0] ?? (test ? 'test' : 'unknown');
 }

@@ -2,8 +2,9 @@ import { shorten } from './clean.js';
 import type { Candidate } from './features.js';
 import { PREFIX, saysNothing } from './line-kinds.js';
 import type { Kind } from './line-kinds.js';
+import { namedTestIn } from './node-test.js';
 
-const MESSAGE_LENGTH = 400;
+export const MESSAGE_LENGTH = 400;
 /** A line this far below the best one is about something else. */
 const MAX_SHORTFALL = 2.5;
 
@@ -66,7 +67,7 @@ export function quoteOf(cause: Candidate, lines: Candidate[]): string {
   const bare = (text: string): string =>
     text
       .replace(PREFIX, '')
-      .replace(/^##\[error\]|^E {2,}|^│ /, '')
+      .replace(/^##\[error\]|^E {2,}|^│ |^# (?=\w*Error\b)/, '')
       .trim();
   const at = lines.indexOf(cause);
   // A bare assertion does not say which test it is from, and pytest's summary does.
@@ -80,6 +81,8 @@ export function quoteOf(cause: Candidate, lines: Candidate[]): string {
 
 /** Whether the message was quoted from this line, which may have been cut. */
 export function isQuoted(line: string, message: string | null | undefined): boolean {
+  const test = namedTestIn(message ?? '');
+  if (test) return /✖ |not ok /.test(line) && line.replaceAll('\\#', '#').includes(test.name.slice(0, 60));
   const start = message?.split(': ', 3).join(': ').slice(0, 60);
   return Boolean(start) && (line.includes(start!) || (line.endsWith(':') && message!.startsWith(line.trim())));
 }

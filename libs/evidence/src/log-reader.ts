@@ -1,9 +1,10 @@
 import { categoryOf } from './category.js';
 import type { Category } from './category.js';
-import { causesOf, quoteOf } from './cause.js';
+import { MESSAGE_LENGTH, causesOf, quoteOf } from './cause.js';
 import { shorten } from './clean.js';
 import { Excerpts } from './excerpts.js';
 import { describeLines, verdictsOf } from './features.js';
+import { failedNodeTest } from './node-test.js';
 import { passagesOf, scoreOf } from './passages.js';
 import type { Passage } from './passages.js';
 
@@ -54,7 +55,8 @@ export class LogReader {
     const scores = lines.map((line) => scoreOf(line));
     const causes = causesOf(lines, scores);
     const verdicts = verdictsOf(lines);
-    const message = causes[0] ? quoteOf(causes[0], lines) : null;
+    const test = failedNodeTest(lines, causes[0]);
+    const message = test ? shorten(test.message, MESSAGE_LENGTH) : causes[0] ? quoteOf(causes[0], lines) : null;
     const tests = lines.filter(({ kind, features }) => kind === 'failedTest' && features.inFailedCommand).slice(0, 2);
     const signs = [
       message ?? '',
@@ -66,7 +68,7 @@ export class LogReader {
     return {
       message,
       category: signs.map(categoryOf).find((category) => category !== 'unknown') ?? 'unknown',
-      evidence: passagesOf(lines, shown, [...causes.slice(0, 1), ...verdicts]),
+      evidence: passagesOf(lines, shown, [...causes.slice(0, 1), ...(test ? [test.head] : []), ...verdicts]),
       tail: lines.slice(-TAIL_LINES).map(({ text }) => shorten(text, TAIL_LINE_LENGTH)),
       totalLines: this.excerpts.totalLines,
     };

@@ -23,6 +23,8 @@ const QUOTABLE: Partial<Record<Kind, number>> = {
 /** Within one passage the first error is the cause, and the others follow from it or repeat it. */
 const FOLLOWER_PENALTY = 1;
 const FOLLOWS_WITHIN_LINES = 40;
+/** An error that another wraps. Node lists those of an AggregateError under `[errors]`. */
+const DEEPER = /^\W*(?:Caused by|\[cause\]): /;
 /** These are the same for many failures: one side of a comparison, and the file that a failed test is in. */
 const TOO_LITTLE =
   /^\W{0,20}(?:expected|received|actual|got|want|left|right) ?: *\S*$|^\s*FAIL\s+\S+(?:\s+\(?[\d.]+ ?s\)?)?$/i;
@@ -38,7 +40,7 @@ export function causesOf(lines: Candidate[], scores: number[]): Candidate[] {
       if (quotable === undefined || (kind === 'finding' && !(features.inFailedCommand && features.nearTheEnd > 0.1)))
         return [];
       if (kind === 'mention' && !features.inFailedCommand) return [];
-      const deeper = /^\W*Caused by: /.test(text);
+      const deeper = DEEPER.test(text) || lines[i - 1]?.text.trim() === '[errors]: [';
       const follows = !deeper && line.line - (latest.get(kind) ?? -Infinity) < FOLLOWS_WITHIN_LINES;
       if (saysNothing(text.slice(0, MESSAGE_LENGTH))) return [];
       const slight = TOO_LITTLE.test(text.slice(0, MESSAGE_LENGTH));
@@ -67,7 +69,7 @@ export function quoteOf(cause: Candidate, lines: Candidate[]): string {
   const bare = (text: string): string =>
     text
       .replace(PREFIX, '')
-      .replace(/^##\[error\]|^E {2,}|^│ |^# (?=\w*Error\b)/, '')
+      .replace(/^##\[error\]|^E {2,}|^│ |^\s*\[cause\]: |^# (?=\w*Error\b)/, '')
       .trim();
   const at = lines.indexOf(cause);
   // A bare assertion does not say which test it is from, and pytest's summary does.

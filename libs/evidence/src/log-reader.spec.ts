@@ -175,6 +175,26 @@ describe('the reading of a log', () => {
     });
   });
 
+  it.each([
+    ['one address', ['  [cause]: Error: connect ECONNREFUSED 127.0.0.1:81']],
+    [
+      'several',
+      [
+        '  [cause]: AggregateError [ECONNREFUSED]: ',
+        '      at internalConnectMultiple (node:net:1122:18) {',
+        "    code: 'ECONNREFUSED',",
+        '    [errors]: [',
+        '      Error: connect ECONNREFUSED 127.0.0.1:81',
+      ],
+    ],
+  ])("quotes why Node's fetch failed, for a host with %s", (_, cause) => {
+    const lines = ['TypeError: fetch failed', '    at async file:///app/a.js:1:1 {', ...cause, '}'];
+    expect(read(lines.join('\n'))).toMatchObject({
+      message: 'Error: connect ECONNREFUSED 127.0.0.1:81',
+      category: 'network',
+    });
+  });
+
   it.each(['', '\n', 'all good\n', 'Process completed with exit code 1\n'])('names no cause in %j', (text) => {
     expect(read(text)).toMatchObject({ message: null, category: 'unknown', totalLines: linesOf(text).length });
   });

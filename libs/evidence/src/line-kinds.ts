@@ -32,7 +32,7 @@ const HEAD_LENGTH = 240;
 
 /** Every line of strength 3 or more holds one of these. */
 export const TROUBLE =
-  /err|fail|fatal|panic|exception|denied|refused|cannot|can't|could ?n|unable|found\b|not known|no such|timed? ?out|sigsegv|kill|abort|fault|assert|invalid|exceed|evict|out of memory|no space|not ok|unauthori|forbidden|expected|undefined|violation|missing|\[-\] |did not|no output has|\*\* \(|[✕✖✗×●❌]/i;
+  /err|fail|fatal|panic|exception|denied|refused|cannot|can't|could ?n|unable|found\b|not known|no such|timed? ?out|sigsegv|kill|abort|fault|assert|invalid|exceed|evict|out of memory|no space|not ok|unauthori|forbidden|expected|undefined|violation|missing|unbound|toomany|\[-\] |did not|no output has|\*\* \(|[✕✖✗×●❌]/i;
 
 /** What a tool or a logger puts before another's output: `#12 3.4`, `web_1 |`, a time of day, `[INFO]`. */
 export const PREFIX =
@@ -71,7 +71,7 @@ const KINDS: [Kind, RegExp][] = [
   ],
   [
     'crash',
-    /^panic: |\bpanicked at\b|\b(?:out of memory|OOMKilled|segmentation fault|core dumped|access violation|no space left on device|(?:was|been|pod|reason:?) evicted|node was low on resource|AddressSanitizer|signal: \d+, SIG(?:KILL|SEGV))\b|^Killed\b|\bKilled {2}/i,
+    /^panic: |\bpanicked at\b|\b(?:out of memory|OOMKilled|segmentation fault|core dumped|access violation|no space left on device|(?:was|been|pod|reason:?) evicted|node was low on resource|AddressSanitizer|signal: \d+, SIG(?:KILL|SEGV))\b|^Killed\b|\bKilled {2}|^Evicted\b|\s{2}Evicted\s/i,
   ],
   [
     'summary',
@@ -96,7 +96,7 @@ const KINDS: [Kind, RegExp][] = [
   ],
   [
     'trouble',
-    /(?:command|module|file|package|:) not found|no such file|permission denied|access denied|connection (?:refused|reset)|timed out|\bunauthorized\b|\bforbidden\b|\bexceeded\b|\bno \S+ found\b|service not known|could not (?:find|resolve)|No output has been received|can't locate|did not (?:equal|contain|throw)| at \S+ line \d+\.$/i,
+    /(?:command|module|file|package|:) not found|no such file|permission denied|access denied|connection (?:refused|reset)|timed out|\bunauthorized\b|\bforbidden\b|\bexceeded\b|\bno \S+ found\b|service not known|could not (?:find|resolve)|No output has been received|can't locate|unbound variable|toomanyrequests|did not (?:equal|contain|throw)| at \S+ line \d+\.$/i,
   ],
   [
     'mention',

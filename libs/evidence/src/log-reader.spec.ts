@@ -195,6 +195,15 @@ describe('the reading of a log', () => {
     });
   });
 
+  it.each([
+    ['Evicted: node pressure', 'evicted'],
+    ['api-x   0/1   Evicted   0   5m', 'evicted'],
+    ['toomanyrequests: You have reached your pull rate limit.', 'quota'],
+    ['x.sh: line 4: REGION: unbound variable', 'config'],
+  ])('quotes %j', (message, category) => {
+    expect(read([...noise(50), message, ...noise(300)].join('\n'))).toMatchObject({ message, category });
+  });
+
   it.each(['', '\n', 'all good\n', 'Process completed with exit code 1\n'])('names no cause in %j', (text) => {
     expect(read(text)).toMatchObject({ message: null, category: 'unknown', totalLines: linesOf(text).length });
   });

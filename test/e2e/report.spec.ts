@@ -79,6 +79,15 @@ describe('runlens why', () => {
 });
 
 describe('runlens explain', () => {
+  it('refuses a log whose lines end in CR alone, but not one with a progress bar', async () => {
+    expect(await runlens(['explain'], { input: 'Error: disk full\rdone\r' })).toMatchObject({
+      code: 1,
+      stdout: '',
+      stderr: expect.stringContaining('CR alone'),
+    });
+    expect((await runlens(['explain'], { input: 'Error: disk full\n10%\r20%' })).code).toBe(0);
+  });
+
   it('shows no secret, however long its line', async () => {
     const input = `Error: login as ghp_${'Zq8Xw7'.repeat(6)} was refused ${'x '.repeat(5_000_000)}password=Zq8Xw7Vt6\n`;
     const { stdout } = await runlens(['explain', '--json'], { input });

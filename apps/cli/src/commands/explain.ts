@@ -10,9 +10,17 @@ import { note, numbered, paint, print } from '../terminal.js';
 
 async function readLog(file: string): Promise<Reading> {
   const [redactor, reader, buffer] = [new Redactor(), new LogReader(), new LineBuffer()];
-  for await (const bytes of file === '-' ? process.stdin : createReadStream(file, { highWaterMark: 256 * 1024 }))
-    reader.push(buffer.push(bytes as Buffer));
-  return reader.push(buffer.end()).result({ redact: (text) => redactor.log(text) });
+  let hasLines = false;
+  for await (const bytes of file === '-' ? process.stdin : createReadStream(file, { highWaterMark: 256 * 1024 })) {
+    const lines = buffer.push(bytes as Buffer);
+    hasLines ||= lines !== '';
+    reader.push(lines);
+  }
+  const last = buffer.end();
+  // A lone CR rewrites its line, so all but the last line would be lost.
+  if (!hasLines && last.trim().includes('\r'))
+    throw new Error('Its lines end in CR alone. Save it with LF or CRLF line ends.');
+  return reader.push(last).result({ redact: (text) => redactor.log(text) });
 }
 
 export async function explain(_settings: Settings, { json }: { json?: boolean }, files: string[]): Promise<number> {

@@ -45,6 +45,8 @@ export interface FailureReason {
 }
 
 export interface Diagnosis extends RunRow {
+  /** Where the answer is of a time in the past. */
+  asOf?: string;
   summary: string;
   failureReason: FailureReason | null;
   unknown: Unknown[];
@@ -98,7 +100,7 @@ function fromEvents(
   attempt: Attempt,
   failure: Failure | undefined,
   caller: Caller,
-  { catalog, now }: RunServices,
+  { catalog, now }: Pick<RunServices, 'catalog' | 'now'>,
 ): Diagnosis {
   const {
     process,
@@ -206,16 +208,13 @@ async function addPast(
   return baseline;
 }
 
-/** All that is known of one attempt, before it is cut to a budget. */
-export async function diagnose(
-  run: RunState,
-  attempt: Attempt,
-  caller: Caller,
+async function withEvidence(
+  diagnosis: Diagnosis,
+  { run, attempt }: Side,
+  failure: Failure | undefined,
+  baseline: Side | undefined,
   services: RunServices,
 ): Promise<Diagnosis> {
-  const failure = failureOf(run, attempt);
-  const diagnosis = fromEvents(run, attempt, failure, caller, services);
-  const baseline = await addPast(diagnosis, { run, attempt }, failure, caller, services);
   const { stream, step } = failure?.culprit?.log ?? {};
   if (stream === undefined || !diagnosis.failureReason) return diagnosis;
 
@@ -230,4 +229,34 @@ export async function diagnose(
     diagnosis.unknown.unshift({ fact: 'log', element: diagnosis.failureReason.element ?? undefined, reason });
   }
   return diagnosis;
+}
+
+/** All that is known of one attempt, before it is cut to a budget. */
+export async function diagnose(
+  run: RunState,
+  attempt: Attempt,
+  caller: Caller,
+  services: RunServices,
+): Promise<Diagnosis> {
+  const failure = failureOf(run, attempt);
+  const diagnosis = fromEvents(run, attempt, failure, caller, services);
+  const baseline = await addPast(diagnosis, { run, attempt }, failure, caller, services);
+  return withEvidence(diagnosis, { run, attempt }, failure, baseline, services);
+}
+
+/** The same for a run that was folded up to `time`. Other runs, and what may be done next, are known only as of now. */
+export function diagnoseAsOf(
+  run: RunState,
+  attempt: Attempt,
+  time: number,
+  caller: Caller,
+  services: RunServices,
+): Promise<Diagnosis> {
+  const failure = failureOf(run, attempt);
+  const diagnosis = fromEvents(run, attempt, failure, caller, { catalog: services.catalog, now: () => time });
+  const untold = failure ? ['history', 'rerun'] : attempt.finish?.status === 'Cancelled' ? ['rerun'] : [];
+  diagnosis.unknown.push(...untold.map((fact) => ({ fact, reason: 'It is given only without asOf.' })));
+  diagnosis.asOf = isoTime(time);
+  diagnosis.next = [{ tool: 'get_process_run', arguments: { run_uuid: run.uuid }, why: 'How it stands now.' }];
+  return withEvidence(diagnosis, { run, attempt }, failure, undefined, services);
 }

@@ -58,14 +58,14 @@ function calendarPeriod(unit: Unit, offset: number, zone: Zone, now: number): Pe
   return known.shifted;
 }
 
-function instantOf(name: string, given: string, zone: Zone): number {
+export function instantOf(name: string, given: string, zone: Zone, hint = FORMS): number {
   const iso = given
     .trim()
     .toUpperCase()
     .replace(/^(\d{4}-\d\d-\d\d) /, '$1T');
   const parsed = DateTime.fromISO(iso, { zone: 'utc' });
   if (!/^\d{4}-\d\d/.test(iso) || !parsed.isValid || /T.*[+-](?:1[5-9]|[2-9]\d)/.test(iso))
-    throw invalid(`${name} ${quote(given)} is not an ISO date or time.`, FORMS);
+    throw invalid(`${name} ${quote(given)} is not an ISO date or time.`, hint);
   return /T.*[Z+\-\]]/.test(iso) ? parsed.toMillis() : instantAt(parsed.toMillis(), zone);
 }
 

@@ -48,6 +48,19 @@ export class RunStore {
     return run;
   }
 
+  /** The run as its events up to that time tell it. Secrets that were named later are masked all the same. */
+  async asOf(run: RunState, time: number): Promise<RunState> {
+    const past = emptyRun(run.uuid);
+    const stored = await this.log.read(RUN_STREAM + run.uuid, { limit: run.revision });
+    for (const { type, data, recordedAt } of stored) {
+      const event = Object.assign(data as RunEvent, { type });
+      if (event.at <= time) evolve(past, event, recordedAt);
+    }
+    const { sender, key, sealed, findings } = run;
+    maskEarlier(past, new Redactor(this.secretsOf(run)));
+    return Object.assign(past, { sender, key, sealed, findings });
+  }
+
   /** The run, at least as the views have it. */
   latest(uuid: string): RunState | Promise<RunState> {
     return this.cache.get(uuid) ?? this.load(uuid);

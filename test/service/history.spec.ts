@@ -85,6 +85,20 @@ describe('the history of a failure', () => {
     expect((await historyOf('b', 1)).kind).toBe('recurring');
   });
 
+  it('takes an attempt with a corrected secret to have other inputs, and one that names none the same', async () => {
+    await report(
+      failed('a', 0, { ...commit('1'), parameters: { token: 'first-secret' } }),
+      failed('a', 10, { runAttempt: 2 }),
+      ran('a', 20, { runAttempt: 3, parameters: { token: 'second-secret' } }),
+      failed('b', 30, { ...commit('1'), parameters: { token: 'second-secret' } }),
+    );
+    const inputs = async (attempt: number) =>
+      (await lens.call('compare_process_runs', { run_uuid: 'a', attempt, baselineAttempt: 1 })).inputs;
+    expect((await historyOf('a', 1)).kind).toBe('new');
+    expect([await inputs(2), await inputs(3)]).toEqual([[], [{ field: 'secrets', was: '***', now: '*** (another)' }]]);
+    expect(await historyOf('b')).toMatchObject({ kind: 'flaky', passedIn: { attempt: 3 } });
+  });
+
   it('relates no runs that name no process', async () => {
     await report(ran('a', 0, commit('1')), failed('b', 10, commit('1')), ran('c', 20, commit('1')));
     const bare = (events: object[]) => events.slice(1);

@@ -61,6 +61,7 @@ export function inputDifferences(baseline: Side, side: Side, services: RunServic
       skipped: start?.skipped ?? [],
     };
   });
-  const sameSecrets = services.runs.secretsDigestOf(baseline.run) === services.runs.secretsDigestOf(side.run);
+  const digestOf = ({ run, attempt }: Side): string => services.runs.secretsDigestOf(run, attempt);
+  const sameSecrets = digestOf(baseline) === digestOf(side);
   return [...differencesIn(was, now), ...(sameSecrets ? [] : [{ field: 'secrets', was: '***', now: '*** (another)' }])];
 }

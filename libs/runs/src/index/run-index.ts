@@ -173,7 +173,7 @@ export class RunIndex implements View {
         retriedStep: words.step.add(retriedStepOf(attempt)),
         inputs: described
           ? table.columns.inputs[id]!
-          : inputsCodeOf(inputsOf(run, attempt), this.runs.secretsDigestOf(run)),
+          : inputsCodeOf(inputsOf(run, attempt), this.runs.secretsDigestOf(run, attempt)),
         branch: described ? table.columns.branch[id]! : codeOf(labels?.branch),
         attempt: attempt.number,
         state: RUN_STATUSES.indexOf(runStatus(attempt)) | flags,

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { MASK } from '#evidence/secret-patterns';
 import { canonicalJson } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import type { StartFacts } from '../engine-events.js';
@@ -17,6 +18,18 @@ export function inputsOf(run: RunState, { number, executed }: Attempt): Inputs {
   const { parameters = {}, context = {}, labels = {} } = describe(run, number);
   const start = executed && run.descriptions.find(({ runAttempt = 1 }) => runAttempt === number);
   return { parameters, context, labels, start: start as Inputs['start'] };
+}
+
+/** The sealed secrets of the events that gave the attempt its inputs. An executed run keeps those of its start. */
+export function sealedInputsOf(run: RunState, { number, executed }: Attempt): string[] {
+  if (run.sealed.length === 0) return [];
+  const described = describe(run, number);
+  const fields = (['parameters', 'context', 'labels'] as const).filter((field) =>
+    JSON.stringify(described[field] ?? {}).includes(MASK),
+  );
+  return run.descriptions
+    .filter((event) => executed ?? fields.some((field) => event[field] === described[field]))
+    .flatMap(({ sealed }) => sealed ?? []);
 }
 
 /** A number for a text, which is 0 only for none. */

@@ -4,8 +4,9 @@ import type { Sealer } from '#event-log/sealer';
 import { Redactor } from '#evidence/redactor';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
 import type { Finding, RunEvent } from '../events.js';
+import { sealedInputsOf } from './inputs.js';
 import { emptyRun, evolve } from './run-state.js';
-import type { RunState } from './run-state.js';
+import type { Attempt, RunState } from './run-state.js';
 
 const CACHE_BYTES = 64 * 1024 * 1024;
 
@@ -77,9 +78,9 @@ export class RunStore {
     return run.sealed.flatMap((sealed) => this.sealer.openJson(sealed) as string[]);
   }
 
-  /** Tells whether two runs were given the same secrets, and nothing else about them. */
-  secretsDigestOf({ descriptions }: RunState): string {
-    const given = descriptions.flatMap(({ sealed }) => (sealed ? (this.sealer.openJson(sealed) as string[]) : []));
+  /** Tells whether two attempts were given the same secrets, and nothing else about them. */
+  secretsDigestOf(run: RunState, attempt: Attempt): string {
+    const given = sealedInputsOf(run, attempt).flatMap((sealed) => this.sealer.openJson(sealed) as string[]);
     return given.length === 0 ? '' : this.sealer.digest(JSON.stringify([...new Set(given)].toSorted()));
   }
 

@@ -140,6 +140,7 @@ describe('runlens exec', () => {
     const differs = [{ field: 'labels.uncommitted', was: null, now: expect.stringMatching(/^[\da-f]{12}$/) }];
     expect(history).toMatchObject({ kind: 'new', lastSuccess: { differs } });
     expect(rerun.worthwhile).toBe('unknown');
+    expect(await cli.text(['why', uuid])).toContain('safe: unknown. Runlens only recorded this command');
     expect((await rest(server, `GET /process-runs/${uuid}/comparison`)).inputs).toEqual(differs);
     expect((await rest(server, 'POST /failure-report', { process: 'edited' })).flakySteps).toEqual([]);
     expect(await runWith('bad\n')).toMatchObject({ labels, rerun: { worthwhile: 'no' } });

@@ -50,6 +50,28 @@ describe('a new attempt', () => {
     expect(receiver.requests).toHaveLength(1);
   });
 
+  it('shows the steps that a retry kept, and none after a restart', async () => {
+    const elements = [
+      { id: 'each', type: 'loop', count: 3, body: 'step' },
+      { id: 'step', type: 'task', action: 'act' },
+    ];
+    await lens.define({ type: 'http', request: { method: 'POST', url: `${receiver.url}/use` } }, {}, { elements });
+    for (const status of [200, 500, 200, 500, 500, 500]) receiver.next(reply(status));
+    const run: string = (await lens.outcome(await lens.start())).uuid;
+    const stepsAfter = async (action: string) => {
+      await lens.control(run, action);
+      await lens.outcome(run);
+      const { steps } = await lens.call('get_process_run', { run_uuid: run });
+      return steps.map(({ element, status, keptFrom = '-' }: any) => `${element} ${status} ${keptFrom}`);
+    };
+    const expected = ['each Failed -', 'step[0] Success 1', 'step[1] Success -', 'step[2] Failed -'];
+    expect(await stepsAfter('retry')).toEqual(expected);
+    const { steps } = await lens.call('compare_process_runs', { run_uuid: run, baselineAttempt: 1 });
+    expect(steps.map(({ element }: any) => element)).toEqual(['step[1]', 'step[2]']);
+    expect(await stepsAfter('retry')).toEqual(expected.with(2, 'step[1] Success 2'));
+    expect(await stepsAfter('restart')).toEqual(['each Failed -', 'step[0] Failed -']);
+  });
+
   it('is retried where the new approval is on a step that it keeps', async () => {
     const run = await failedRun();
     await define('first');

@@ -61,16 +61,17 @@ function evidenceOf({ evidence, message, finalMessage }: FailureReason): string[
   ];
 }
 
-function rerunLines({ safe, safeFromStart, worthwhile, reasons, repeats }: Rerun): string[] {
+function rerunLines({ safe, safeFromStart, worthwhile, reasons, repeats }: Rerun, source: string | null): string[] {
+  const wrapped = source === 'exec' && safe === 'unknown';
   return [
-    `safe: ${safe}. ${reasons.safe}`,
+    `safe: ${safe}. ${wrapped ? 'Runlens only recorded this command, so what it changes is not known.' : reasons.safe}`,
     ...(safeFromStart === safe ? [] : [`safe from the start: ${safeFromStart}`]),
     ...(repeats ?? []).map(({ element, on }) => `  a ${on} sends ${element} again`),
     `worthwhile: ${worthwhile}. ${reasons.worthwhile}`,
   ];
 }
 
-function pastOf({ uuid, history, rerun }: FittedDiagnosis): string[] {
+function pastOf({ uuid, source, history, rerun }: FittedDiagnosis): string[] {
   const time = clock(localZone());
   const { occurrences = 0, entities = 0, lastSuccess, passedIn } = history ?? {};
   const spread = entities > 1 ? ` on ${entities} entities` : '';
@@ -87,16 +88,16 @@ function pastOf({ uuid, history, rerun }: FittedDiagnosis): string[] {
         : []),
       ...(lastSuccess?.differs ?? []).map(({ field, was, now }) => `  ${field}: ${shown(was)} → ${shown(now)}`),
     ]),
-    ...section('Rerun', rerun ? rerunLines(rerun) : []),
+    ...section('Rerun', rerun ? rerunLines(rerun, source) : []),
   ];
 }
 
-function stepCells({ status, element, attempts, startedAt, finishedAt }: StepRow): string[] {
+function stepCells({ status, element, attempts, startedAt, finishedAt, keptFrom }: StepRow): string[] {
   const took = Date.parse(finishedAt ?? '') - Date.parse(startedAt ?? '');
   return [
     paintStatus(status),
     took >= 0 ? formatDuration(took) : '-',
-    element + (attempts > 1 ? ` (${attempts} attempts)` : ''),
+    element + (attempts > 1 ? ` (${attempts} attempts)` : '') + (keptFrom ? ` (kept from attempt ${keptFrom})` : ''),
   ];
 }
 

@@ -18,6 +18,7 @@ import type { RunRow } from '../run-row.js';
 import type { RunServices } from '../run-services.js';
 import { failureLine, failureOf, lineOf } from '../state/failure.js';
 import type { Failure } from '../state/failure.js';
+import { withKeptSteps } from '../state/kept-steps.js';
 import { conditionsOf, elementNames, innermost, leaseOf, runStatus, stepStatus } from '../state/progress.js';
 import { describe } from '../state/run-state.js';
 import type { Attempt, RunState } from '../state/run-state.js';
@@ -127,7 +128,10 @@ function fromEvents(
     failure: lineFor(failure),
   });
   const steps = stepsInOrder(attempt);
-  const rows = steps.map((step) => stepRow(attempt, step, nameOf));
+  const { attempt: whole, keptFrom } = withKeptSteps(run, attempt);
+  const rows = (whole === attempt ? steps : stepsInOrder(whole)).map((step) =>
+    stepRow(attempt, step, nameOf, keptFrom.get(step.id)),
+  );
   const stepCounts: Diagnosis['stepCounts'] = {};
   for (const { status } of rows) stepCounts[status] = (stepCounts[status] ?? 0) + 1;
   const waits = waitsOf(attempt, steps, nameOf);

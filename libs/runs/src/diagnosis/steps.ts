@@ -21,6 +21,8 @@ export interface StepRow {
   /** Of its last failed try, and of its first where that differs. They stay after a later try succeeds. */
   error?: string;
   firstError?: string;
+  /** For a step that a retry kept: the attempt in which it ran. */
+  keptFrom?: number;
 }
 
 export interface Waiting {
@@ -63,7 +65,7 @@ export function errorsOf(step: Step): string[] {
   return triesOf(step).flatMap(({ finish }) => (isStepFailure(finish?.status) && lineOf(finish?.message)) || []);
 }
 
-export function stepRow(attempt: Attempt, step: Step, nameOf: NameOf): StepRow {
+export function stepRow(attempt: Attempt, step: Step, nameOf: NameOf, keptFrom?: number): StepRow {
   const errors = errorsOf(step).map((error) => shorten(error, ERROR_LENGTH));
   return {
     element: nameOf(step),
@@ -73,6 +75,7 @@ export function stepRow(attempt: Attempt, step: Step, nameOf: NameOf): StepRow {
     finishedAt: isoTime((attempt.finish ? tellingTry(step) : step.latest).finish?.at),
     ...(errors.length > 0 && { error: errors.at(-1) }),
     ...(errors[0] !== errors.at(-1) && { firstError: errors[0] }),
+    ...(keptFrom !== undefined && { keptFrom }),
   };
 }
 

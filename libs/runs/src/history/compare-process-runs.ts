@@ -11,6 +11,7 @@ import { stepsInOrder } from '../diagnosis/steps.js';
 import { PLAN_STREAM } from '../engine-events.js';
 import { chooseLog } from '../logs/choose-log.js';
 import type { RunServices } from '../run-services.js';
+import { withKeptSteps } from '../state/kept-steps.js';
 import { durationOf, elementNames, runStatus, stepStatus, tellingTry, triesOf } from '../state/progress.js';
 import { describe } from '../state/run-state.js';
 import { findRun } from '../visibility.js';
@@ -36,6 +37,7 @@ interface StepFacts {
   status: string;
   attempts: number;
   durationMs: number | null;
+  keptFrom?: number;
 }
 
 interface NewLine {
@@ -54,7 +56,8 @@ function headOf({ run, attempt }: Side): JsonObject {
   };
 }
 
-function stepsOf({ attempt }: Side): Map<string, StepFacts> {
+function stepsOf(side: Side): Map<string, StepFacts> {
+  const { attempt, keptFrom } = withKeptSteps(side.run, side.attempt);
   const nameOf = elementNames(attempt);
   return new Map(
     stepsInOrder(attempt).map((step) => {
@@ -65,6 +68,7 @@ function stepsOf({ attempt }: Side): Map<string, StepFacts> {
           status: stepStatus(attempt, step),
           attempts,
           durationMs: durationOf(triesOf(step)[0]!.startedAt, finish?.at),
+          ...(keptFrom.has(step.id) && { keptFrom: keptFrom.get(step.id) }),
         },
       ];
     }),

@@ -2,8 +2,9 @@ import { shorten } from './clean.js';
 import type { Candidate } from './features.js';
 import { PREFIX, saysNothing } from './line-kinds.js';
 import type { Kind } from './line-kinds.js';
+import { namedTestIn } from './node-test.js';
 
-const MESSAGE_LENGTH = 400;
+export const MESSAGE_LENGTH = 400;
 /** A line this far below the best one is about something else. */
 const MAX_SHORTFALL = 2.5;
 
@@ -22,6 +23,8 @@ const QUOTABLE: Partial<Record<Kind, number>> = {
 /** Within one passage the first error is the cause, and the others follow from it or repeat it. */
 const FOLLOWER_PENALTY = 1;
 const FOLLOWS_WITHIN_LINES = 40;
+/** An error that another wraps. Node lists those of an AggregateError under `[errors]`. */
+const DEEPER = /^\W*(?:Caused by|\[cause\]): /;
 /** These are the same for many failures: one side of a comparison, and the file that a failed test is in. */
 const TOO_LITTLE =
   /^\W{0,20}(?:expected|received|actual|got|want|left|right) ?: *\S*$|^\s*FAIL\s+\S+(?:\s+\(?[\d.]+ ?s\)?)?$/i;
@@ -37,7 +40,7 @@ export function causesOf(lines: Candidate[], scores: number[]): Candidate[] {
       if (quotable === undefined || (kind === 'finding' && !(features.inFailedCommand && features.nearTheEnd > 0.1)))
         return [];
       if (kind === 'mention' && !features.inFailedCommand) return [];
-      const deeper = /^\W*Caused by: /.test(text);
+      const deeper = DEEPER.test(text) || lines[i - 1]?.text.trim() === '[errors]: [';
       const follows = !deeper && line.line - (latest.get(kind) ?? -Infinity) < FOLLOWS_WITHIN_LINES;
       if (saysNothing(text.slice(0, MESSAGE_LENGTH))) return [];
       const slight = TOO_LITTLE.test(text.slice(0, MESSAGE_LENGTH));
@@ -66,7 +69,7 @@ export function quoteOf(cause: Candidate, lines: Candidate[]): string {
   const bare = (text: string): string =>
     text
       .replace(PREFIX, '')
-      .replace(/^##\[error\]|^E {2,}|^│ /, '')
+      .replace(/^##\[error\]|^E {2,}|^│ |^\s*\[cause\]: |^# (?=\w*Error\b)/, '')
       .trim();
   const at = lines.indexOf(cause);
   // A bare assertion does not say which test it is from, and pytest's summary does.
@@ -80,6 +83,8 @@ export function quoteOf(cause: Candidate, lines: Candidate[]): string {
 
 /** Whether the message was quoted from this line, which may have been cut. */
 export function isQuoted(line: string, message: string | null | undefined): boolean {
+  const test = namedTestIn(message ?? '');
+  if (test) return /✖ |not ok /.test(line) && line.replaceAll('\\#', '#').includes(test.name.slice(0, 60));
   const start = message?.split(': ', 3).join(': ').slice(0, 60);
   return Boolean(start) && (line.includes(start!) || (line.endsWith(':') && message!.startsWith(line.trim())));
 }

@@ -175,6 +175,35 @@ describe('the reading of a log', () => {
     });
   });
 
+  it.each([
+    ['one address', ['  [cause]: Error: connect ECONNREFUSED 127.0.0.1:81']],
+    [
+      'several',
+      [
+        '  [cause]: AggregateError [ECONNREFUSED]: ',
+        '      at internalConnectMultiple (node:net:1122:18) {',
+        "    code: 'ECONNREFUSED',",
+        '    [errors]: [',
+        '      Error: connect ECONNREFUSED 127.0.0.1:81',
+      ],
+    ],
+  ])("quotes why Node's fetch failed, for a host with %s", (_, cause) => {
+    const lines = ['TypeError: fetch failed', '    at async file:///app/a.js:1:1 {', ...cause, '}'];
+    expect(read(lines.join('\n'))).toMatchObject({
+      message: 'Error: connect ECONNREFUSED 127.0.0.1:81',
+      category: 'network',
+    });
+  });
+
+  it.each([
+    ['Evicted: node pressure', 'evicted'],
+    ['api-x   0/1   Evicted   0   5m', 'evicted'],
+    ['toomanyrequests: You have reached your pull rate limit.', 'quota'],
+    ['x.sh: line 4: REGION: unbound variable', 'config'],
+  ])('quotes %j', (message, category) => {
+    expect(read([...noise(50), message, ...noise(300)].join('\n'))).toMatchObject({ message, category });
+  });
+
   it.each(['', '\n', 'all good\n', 'Process completed with exit code 1\n'])('names no cause in %j', (text) => {
     expect(read(text)).toMatchObject({ message: null, category: 'unknown', totalLines: linesOf(text).length });
   });
@@ -239,9 +268,8 @@ describe('the reading of a log', () => {
       expect(shown(`${'50%\r'.repeat(3000)}Error: ${form}\n`)).not.toContain(START),
     );
 
-    // A long line with no space near its limit is cut within a word, before it is redacted.
-    it.failing('where colours before it take up the line', () => {
-      for (const form of FORMS)
+    it('where colours before it take up the line', () => {
+      for (const form of [...FORMS, `postgres://app:${START},${SECRET}@db/x`, `PASSWORD '${START} ${SECRET}'`])
         for (let shift = 0; shift < 60; shift += 4)
           for (const place of [3000, 4000])
             expect(

@@ -4,8 +4,9 @@ import type { Sealer } from '#event-log/sealer';
 import { Redactor } from '#evidence/redactor';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
 import type { Finding, RunEvent } from '../events.js';
+import { sealedInputsOf } from './inputs.js';
 import { emptyRun, evolve } from './run-state.js';
-import type { RunState } from './run-state.js';
+import type { Attempt, RunState } from './run-state.js';
 
 const CACHE_BYTES = 64 * 1024 * 1024;
 
@@ -48,6 +49,19 @@ export class RunStore {
     return run;
   }
 
+  /** The run as its events up to that time tell it. Secrets that were named later are masked all the same. */
+  async asOf(run: RunState, time: number): Promise<RunState> {
+    const past = emptyRun(run.uuid);
+    const stored = await this.log.read(RUN_STREAM + run.uuid, { limit: run.revision });
+    for (const { type, data, recordedAt } of stored) {
+      const event = Object.assign(data as RunEvent, { type });
+      if (event.at <= time) evolve(past, event, recordedAt);
+    }
+    const { sender, key, sealed, findings } = run;
+    maskEarlier(past, new Redactor(this.secretsOf(run)));
+    return Object.assign(past, { sender, key, sealed, findings });
+  }
+
   /** The run, at least as the views have it. */
   latest(uuid: string): RunState | Promise<RunState> {
     return this.cache.get(uuid) ?? this.load(uuid);
@@ -64,9 +78,9 @@ export class RunStore {
     return run.sealed.flatMap((sealed) => this.sealer.openJson(sealed) as string[]);
   }
 
-  /** Tells whether two runs were given the same secrets, and nothing else about them. */
-  secretsDigestOf({ descriptions }: RunState): string {
-    const given = descriptions.flatMap(({ sealed }) => (sealed ? (this.sealer.openJson(sealed) as string[]) : []));
+  /** Tells whether two attempts were given the same secrets, and nothing else about them. */
+  secretsDigestOf(run: RunState, attempt: Attempt): string {
+    const given = sealedInputsOf(run, attempt).flatMap((sealed) => this.sealer.openJson(sealed) as string[]);
     return given.length === 0 ? '' : this.sealer.digest(JSON.stringify([...new Set(given)].toSorted()));
   }
 

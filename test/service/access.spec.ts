@@ -33,7 +33,6 @@ let lens: Lens;
 eachWithLens((own) => (lens = own).apply(...OPEN, ...OTHER));
 
 const seenBy = async (user: string) => (await lens.list({ groupBy: 'entity' }, user)).groups.map(({ key }: any) => key);
-const storedCount = async () => (await lens.instance.services.log.follow([''], null, 10_000)).events.length;
 
 describe('a role', () => {
   it.each([
@@ -62,12 +61,12 @@ describe('a role', () => {
     ['viewer', undefined, ['read']],
     ['operator', undefined, ['read', 'control:processes']],
     ['reporter', undefined, ['report:runs']],
-    ['admin', 'services', ['read', 'control:processes', 'report:runs']],
-  ])('%s over %s holds %j, and can neither define nor make tokens', async (role, scope, permissions) => {
+    ['admin', 'services', ['read', 'control:processes', 'report:runs', 'manage:entities', 'manage:access']],
+  ])('%s over %s holds %j, and can neither bind itself globally nor make tokens', async (role, scope, permissions) => {
     await lens.apply(binding(role, scope));
     expect((await lens.call('describe_me', {}, 'ann')).permissions).toEqual(permissions);
     for (const [name, body, needs] of [
-      ['apply_definitions', { definitions: [binding('admin')] }, 'manage:definitions'],
+      ['apply_definitions', { definitions: [binding('admin')] }, 'manage:access'],
       ['create_token', { user: 'admin' }, 'manage:tokens'],
     ] as const) {
       expect(await refusalOf(lens.call(name, { body }, 'ann'))).toMatchObject({
@@ -143,26 +142,26 @@ describe('a reporter', () => {
     [{ entity: 'api', proces: 'deploy' }, 400],
   ])('with a scope has a batch with %j refused as %d, by line, and nothing stored', async (fields, status) => {
     await lens.apply(binding('reporter', 'services/api'), binding('viewer', 'services'));
-    const before = await storedCount();
+    const before = await lens.storedCount();
     const good = failedRun('good', { entity: 'api', log: 'text\n' });
     const ndjson = [...good, started('bad', fields)].map((line) => JSON.stringify(line)).join('\n');
     expect(await refusalOf(lens.report(ndjson, 'ann'))).toMatchObject({
       status,
       message: expect.stringContaining('line 6'),
     });
-    expect(await storedCount()).toBe(before);
+    expect(await lens.storedCount()).toBe(before);
     expect((await lens.report(good, 'ann')).accepted).toBe(5);
   });
 
   it('registers nothing from a batch that is refused', async () => {
     await lens.apply(entity('jobs', 'api'));
-    const before = await storedCount();
+    const before = await lens.storedCount();
     const batch = [started('a', { process: 'new', entity: 'new', team: 'new' }), started('b', { entity: 'api' })];
     expect(await refusalOf(lens.report(batch))).toMatchObject({
       code: 'AMBIGUOUS',
       hint: expect.stringContaining('jobs/api, services/api'),
     });
-    expect(await storedCount()).toBe(before);
+    expect(await lens.storedCount()).toBe(before);
   });
 
   it("cannot reach another sender's run, and sees only its own runs without an entity", async () => {
@@ -237,13 +236,13 @@ describe('applying definitions', () => {
     ['kind: Team\nslug: green', 3, 'Keep one'],
     ['kind: Team\nslug: a\nslug: b', 5, 'YAML'],
   ])('refuses %j at its file and line, and applies nothing', async (text, line, hint) => {
-    const before = await storedCount();
+    const before = await lens.storedCount();
     expect(await refusalOf(applyFile(text))).toMatchObject({
       status: 400,
       message: expect.stringMatching(`^org.yaml:${line}: `),
       hint: expect.stringContaining(hint),
     });
-    expect(await storedCount()).toBe(before);
+    expect(await lens.storedCount()).toBe(before);
   });
 
   it('changes nothing on a dry run or the second time', async () => {

@@ -6,7 +6,7 @@ import { RUN_STATUSES } from '#runs/statuses';
 import { refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
 import { eachWithLens } from './fixtures.js';
-import { CATALOG, HOLD, deploy, eventually, headOf, openService, task, toolsOf } from './starts-fixtures.js';
+import { CATALOG, HOLD, deploy, eventually, openService, task, toolsOf } from './starts-fixtures.js';
 import type { Service } from './starts-fixtures.js';
 
 let lens: Lens;
@@ -239,13 +239,13 @@ describe('runs of other systems', () => {
       { run: 'a', type: 'RunStarted', at: AT, process: 'deploy', entity: 'ledger', source },
       { run: 'a', type: 'ApprovalRequested', at: AT, step: 'ship', plan: 'a'.repeat(24) },
     ]);
-    const head = await headOf(lens);
+    const head = await lens.storedCount();
     const calls = [
       ...CONTROLS.map((action) => () => control(runs.a, action, action === 'settle' ? { outcome: 'failed' } : {})),
       () => lens.call('decide_approval', { run_uuid: runs.a, body: { decision: 'approve' } }),
     ];
     for (const call of calls) expect(await refusalOf(call())).toMatchObject({ status: 409, code: 'EXTERNAL_PROCESS' });
-    expect(await headOf(lens)).toBe(head);
+    expect(await lens.storedCount()).toBe(head);
     expect((await lens.get(runs.a)).next.map(({ tool }: any) => tool)).toEqual(['get_run_events']);
   });
 

@@ -4,7 +4,7 @@ import { callIn, merged, patchIn } from '../support/follow-hints.js';
 import { refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
 import { eachWithLens } from './fixtures.js';
-import { CATALOG, HOLD, deploy, headOf, noop, task, toolsOf } from './starts-fixtures.js';
+import { CATALOG, HOLD, deploy, noop, task, toolsOf } from './starts-fixtures.js';
 
 let lens: Lens;
 eachWithLens((opened) => (lens = opened).apply(...CATALOG));
@@ -109,10 +109,10 @@ describe('readiness', () => {
 
   it('writes nothing, and neither does a refused start', async () => {
     await lens.apply(deploy({ concurrency: 1 }));
-    const head = await headOf(lens);
+    const head = await lens.storedCount();
     expect((await check({ idempotencyKey: 'k' })).ready).toBe(true);
     await refusalOf(start({ selectedProperties: { stray: 1 } }));
-    expect(await headOf(lens)).toBe(head);
+    expect(await lens.storedCount()).toBe(head);
   });
 
   it('tells of an approval without being blocked by it', async () => {

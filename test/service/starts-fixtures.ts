@@ -77,11 +77,6 @@ export async function eventually(probe: () => unknown): Promise<void> {
   }
 }
 
-/** Where the log ends, whichever stream was written last. */
-export async function headOf(lens: Lens): Promise<string> {
-  return (await lens.instance.services.log.follow([], null, 1)).position;
-}
-
 /** A service that answers its requests as `script` says, one word each, and with 200 after that. */
 export async function openService() {
   const script: ('ok' | 'fail' | 'hang' | 'drop')[] = [];

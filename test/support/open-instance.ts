@@ -24,6 +24,11 @@ export async function openInstance(start = '2026-05-25T12:00:00Z') {
     list: (body: object = {}, as?: string) => lens.call('list_process_runs', { body }, as),
     get: (run: string, args: object = {}, as?: string) => lens.call('get_process_run', { run_uuid: run, ...args }, as),
     apply: (...definitions: object[]) => lens.call('apply_definitions', { body: { definitions } }),
+    /** How many events are stored, apart from the audit, which records refused calls too. */
+    async storedCount() {
+      const { events } = await lens.instance.services.log.follow([''], null, 100_000);
+      return events.filter(({ stream }) => !stream.startsWith('audit-')).length;
+    },
     async restart(whileClosed?: () => void) {
       await lens.instance.close();
       whileClosed?.();

@@ -61,9 +61,13 @@ export class Audit {
       code: body.error?.code,
       durationMs: Math.round(durationMs * 10) / 10,
     });
-    if (operation && operation.kind !== 'read') return this.flush();
-    this.timer ??= setTimeout(() => void this.flush(), FLUSH_MS).unref();
-    return undefined;
+    if (!operation || operation.kind === 'read') {
+      this.timer ??= setTimeout(() => void this.flush(), FLUSH_MS).unref();
+      return undefined;
+    }
+    const stored = this.flush();
+    // What `operate` changes has its author in its own events, so its answer need not wait for a second commit.
+    return operation.collection === 'operate' ? undefined : stored;
   }
 
   /** Resolves once every record so far is durable. Those that come together share one append. */

@@ -24,7 +24,7 @@ export interface Call {
 export interface Oversight {
   /** Keeps a call until a person approves it, and gives the refusal that says so. */
   hold(call: Call, input: object): Promise<Refusal>;
-  /** For a call that may have changed something, it resolves once the record is durable. */
+  /** The answer waits for the promise, if there is one. */
   record(call: Call, outcome: Outcome, durationMs: number): Promise<void> | undefined;
   onFault(error: unknown): void;
 }

@@ -75,6 +75,8 @@ export const controlProcessRun: Operation<ControlInput, EngineServices> = {
   destructive: true,
   collection: 'operate',
   permission: 'control:processes',
+  // Only the run knows which parts of these are secrets. Its events hold them, masked.
+  unshown: ['response', 'comment'],
   route: { method: 'POST', path: '/process-runs/:run_uuid/control' },
   input: ControlInput,
   handle({ run_uuid: reference, body: { action, comment, element, outcome, response } }, caller, services) {
@@ -119,6 +121,7 @@ export const decideApproval: Operation<DecideInput, EngineServices> = {
   destructive: true,
   collection: 'operate',
   permission: 'control:processes',
+  unshown: ['comment'],
   route: { method: 'POST', path: '/process-runs/:run_uuid/decision' },
   input: DecideInput,
   handle: ({ run_uuid: reference, body: { decision: answer, element, comment } }, caller, services) =>

@@ -2,7 +2,7 @@ import { isoTime } from '#operations/duration';
 import { Optional, text } from '#operations/fields';
 import type { Operation } from '#operations/operation';
 import { invalid } from '#operations/refusal';
-import { instantOf, zoneNamed } from '../query/window.js';
+import { instantOf, zoneNamed } from '#operations/window';
 import type { RunServices } from '../run-services.js';
 import { findRun } from '../visibility.js';
 import { diagnose, diagnoseAsOf } from './diagnose.js';

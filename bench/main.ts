@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { benchCatalog } from './catalog.js';
 import { benchEngine } from './engine.js';
 import { benchEvidence } from './evidence.js';
 import { startPostgres } from './postgres.js';
@@ -19,6 +20,7 @@ const postgres = await startPostgres();
 try {
   if (wanted('evidence')) await benchEvidence(join(folder, 'evidence'));
   if (wanted('engine')) await benchEngine(folder, postgres.url);
+  if (wanted('catalog')) await benchCatalog(join(folder, 'catalog'));
   if (wanted('queries')) await benchQueries(join(folder, 'queries'), postgres.url, Number(values.runs));
 } finally {
   postgres.stop();

@@ -6,6 +6,8 @@ import type { Lens } from '../support/open-instance.js';
 import { iso } from './fixtures.js';
 
 const NOW = Date.parse('2026-05-25T12:00:00Z');
+/** Both stores have it, because digests in answers depend on it. */
+const KEY = Buffer.alloc(32, 1).toString('base64');
 const SLUGS = ['api', 'api-2', 'web', 'db', 'queue'];
 const RESOURCES = ['services', 'vaults'];
 const KEYS = RESOURCES.flatMap((resource) => SLUGS.map((slug) => `${resource}/${slug}`));
@@ -88,7 +90,7 @@ async function build(lens: Lens, own: World, exists: (key: string) => boolean) {
       body: { checks: [{ name: 'tls', status: 'failed' }] },
     });
     lens.clock.now = NOW + KEYS.indexOf(key);
-    const start = { process: 'deploy', entity: key, selectedProperties: { peer: key }, idempotencyKey: key };
+    const start = { process: 'deploy', entity: key, properties: { peer: key }, idempotency_key: key };
     if (deploys) engineRuns[key] = (await lens.call('curated_run_process', start)).instanceUUID;
   }
   lens.clock.now = NOW + 1000;
@@ -147,13 +149,13 @@ function callsFor(runs: string[], entities: string[]): Record<string, object[]> 
     get_run_log: byRun,
     get_run_events: byRun,
     wait_process_run: each(runs, (run_uuid) => ({ run_uuid, timeoutSeconds: 0 })),
-    curated_get_process_instance: each(runs, (instanceUUID) => ({ instanceUUID })),
+    curated_get_process_instance: each(runs, (instance_uuid) => ({ instance_uuid })),
     describe_me: [{}],
     find_operations: byEntity,
     curated_get_processes: [{}, ...each(resources, (resource) => ({ resource }))],
     check_process_readiness: entities.flatMap((entity_uuid) =>
       each([{}, { peer: entity_uuid }, { peer: 'db' }], (selectedProperties) => ({
-        process_uuid: 'deploy',
+        resource_uuid: entity_uuid.startsWith('vaults') ? 'vaults' : 'services', process_uuid: 'deploy',
         entity_uuid,
         body: { selectedProperties },
       })),
@@ -195,7 +197,7 @@ it('has calls for every read operation', () => {
 it('answers a user the same whether or not hidden entities and their runs exist', async () => {
   const answered = new Set<string>();
   const property = fc.asyncProperty(world, async (own) => {
-    const [full, bare] = [await openInstance(), await openInstance()];
+    const [full, bare] = [await openInstance(iso(NOW), KEY), await openInstance(iso(NOW), KEY)];
     try {
       const engineRuns = await build(full, own, () => true);
       await build(bare, own, (key) => isVisible(own, key));

@@ -6,11 +6,11 @@ import { Refusal } from '#operations/refusal';
 import { unwrap } from '#operations/toolbox';
 
 /** A real store in a temporary folder, in this process, on a clock that the test sets. */
-export async function openInstance(start = '2026-05-25T12:00:00Z') {
+export async function openInstance(start = '2026-05-25T12:00:00Z', encryptionKey?: string) {
   const folder = mkdtempSync(join(tmpdir(), 'runlens-test-'));
   const clock = { now: Date.parse(start) };
   const faults: unknown[] = [];
-  const open = () => Instance.open({ folder, now: () => clock.now, onFault: (error) => faults.push(error) });
+  const open = () => Instance.open({ folder, encryptionKey, now: () => clock.now, onFault: (error) => faults.push(error) });
   const lens = {
     folder,
     clock,

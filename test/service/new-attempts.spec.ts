@@ -57,3 +57,47 @@ describe('a new attempt', () => {
     expect((await lens.outcome(run)).status).toBe('Completed');
   });
 });
+
+describe.each([
+  ['a probe', () => ({ probe: { url: `${receiver.url}/use` } }), ['POST', 'GET']],
+  ['a key', () => ({ idempotent: true }), ['POST', 'POST']],
+])('a retry of an unknown effect that has %s', (_, fields, cleared) => {
+  const methods = () => receiver.requests.map(({ method }) => method);
+  const retry = async (run: string, as: string) => {
+    await lens.call('control_process_run', { run_uuid: run, body: { action: 'retry' } }, as);
+    return lens.outcome(run);
+  };
+
+  async function sentByAnn(personal?: boolean): Promise<string> {
+    for (const user of ['ann', 'bob']) {
+      await lens.apply({ kind: 'User', slug: user }, { kind: 'RoleBinding', slug: user, role: 'operator', user });
+      await lens.setSecret('key', `key-of-${user}`, user);
+    }
+    const request = { method: 'POST', url: `${receiver.url}/use` };
+    await lens.define({ type: 'http', request, credentials: [{ secret: 'key', personal }], ...fields() });
+    receiver.next(reply(502));
+    return (await lens.outcome(await lens.start({}, 'ann'))).uuid;
+  }
+
+  it.each([true, undefined])("is in doubt with another user's credential (personal: %s)", async (personal) => {
+    const run = await sentByAnn(personal);
+    expect([(await retry(run, 'bob')).conditions, methods()]).toEqual([expect.arrayContaining(['inDoubt']), ['POST']]);
+    await lens.control(run, 'settle', { outcome: 'notApplied' });
+    expect([(await lens.outcome(run)).status, methods()]).toEqual(['Completed', ['POST', 'POST']]);
+    expect(receiver.requests[1]!.headers.authorization).toBe('Bearer key-of-bob');
+  });
+
+  it('remembers its sender across attempts', async () => {
+    const run = await sentByAnn(true);
+    for (let attempts = 0; attempts < 2; attempts++) {
+      expect((await retry(run, 'bob')).conditions).toContain('inDoubt');
+      await lens.control(run, 'stop');
+    }
+    expect([(await retry(run, 'ann')).status, methods()]).toEqual(['Completed', cleared]);
+  });
+
+  it('goes ahead for anyone with a shared credential', async () => {
+    await lens.setSecret('key', 'key-of-all');
+    expect([(await retry(await sentByAnn(), 'bob')).status, methods()]).toEqual(['Completed', cleared]);
+  });
+});

@@ -23,6 +23,7 @@ const FRESH: StepState = {
   values: undefined,
   keyAttempt: undefined,
   effectUnknown: undefined,
+  sender: undefined,
   route: undefined,
 };
 
@@ -32,11 +33,12 @@ export function begin(uuid: string, plan: Plan, event: Started, earlier?: Execut
   const steps = new Map(redo && earlier?.steps);
   for (const id of redo ?? []) {
     const { effectUnknown, keyAttempt, status, index, count, items, effect, values, update } = steps.get(id)!;
+    const sender = steps.get(id)!.sender ?? earlier?.initiator;
     steps.delete(id);
     if (index !== undefined && status !== 'Success')
       steps.set(id, { ...FRESH, phase: 'resuming', index, count, items });
     else if (update && status !== 'Success') steps.set(id, { ...FRESH, update });
-    else if (effectUnknown) steps.set(id, { ...FRESH, keyAttempt, effect, values, effectUnknown });
+    else if (effectUnknown) steps.set(id, { ...FRESH, keyAttempt, effect, values, effectUnknown, sender });
   }
   const stepsKept = (redo && earlier?.stepsEnded) ?? 0;
   return {
@@ -117,6 +119,7 @@ function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded }: Exe
         endedAfter: stepsEnded,
         route,
         effectUnknown,
+        sender: effectUnknown ? step.sender : undefined,
         dueAt: undefined,
         failures: step.failures + Number(isStepFailure(status)),
       };

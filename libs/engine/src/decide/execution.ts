@@ -45,6 +45,8 @@ export interface StepState {
   keyAttempt?: number;
   /** An effect that was sent may have taken place. Later tries and attempts inherit this until it is resolved. */
   effectUnknown?: boolean;
+  /** Who had started the attempt that sent such an effect, once a later attempt has inherited it. */
+  sender?: string;
   update?: EntityChange;
   /** The elements that a gateway chose. */
   route?: string[];

@@ -32,8 +32,11 @@ export type Outcome =
       final?: boolean;
       effectUnknown?: boolean;
     }
-  /** The effect was sent, and no answer came. `blameless` if that was Runlens's own doing. */
-  | { kind: 'unknown'; status: 'Failed' | 'Timeout'; message: string; blameless?: boolean }
+  /**
+   * The effect was sent, and no answer came. `blameless` if that was Runlens's own doing, and `needsPerson` if neither
+   * a probe nor its key can clear that up.
+   */
+  | { kind: 'unknown'; status: 'Failed' | 'Timeout'; message: string; blameless?: boolean; needsPerson?: boolean }
   /** It is known not to have taken place. */
   | { kind: 'absent'; message: string };
 
@@ -165,9 +168,11 @@ export function concludeTask(state: Execution, node: Node, outcome: Outcome, now
     final,
     effectUnknown = outcome.kind === 'unknown',
   } = outcome.kind === 'failure' ? outcome : {};
-  // An idempotent effect is sent again without a look at its earlier tries, so what they did stays unknown.
-  const unknown = effectUnknown || (idempotent && step.effectUnknown === true);
+  // An idempotent effect is sent again without a look at its earlier tries, so only a person can say what they did.
+  const unknown = effectUnknown || (idempotent && step.effectUnknown === true && step.phase !== 'inDoubt');
   if (state.ending && (outcome.kind !== 'failure' || effectUnknown)) return [end('Cancelled', unknown, { message })];
+  if (outcome.kind === 'unknown' && outcome.needsPerson)
+    return [{ type: 'StepInDoubt', ...stepFields(state, node), message }];
   if (outcome.kind === 'unknown' && !idempotent) return [doubt(state, node, message, outcome.blameless)];
   // A service that drops every request would otherwise be sent it for ever, without a pause.
   if (outcome.kind === 'absent' && step.phase === 'probing' && step.unanswered > 1) {

@@ -94,7 +94,7 @@ export async function perform(
   stopSignal: () => AbortSignal,
   services: WorkServices,
 ): Promise<Outcome> {
-  const { phase } = state.steps.get(node.id)!;
+  const { phase, sender = state.initiator } = state.steps.get(node.id)!;
   if (phase === 'updating') return performUpdate(state, node, services);
   const action = actionOf(state.plan, node)!;
   // The run may have waited for days, so this is the status of now and not that of its start.
@@ -113,6 +113,15 @@ export async function perform(
       return phase === 'probing'
         ? { kind: 'unknown', status: 'Failed', message: `Its probe could not be asked. ${message}` }
         : refusal(message);
+    // A service may keep effects and keys by account, so another account would find no trace of the first sending.
+    if (sender !== state.initiator && services.secrets.valueOf(credential, sender) !== value) {
+      return {
+        kind: 'unknown',
+        status: 'Failed',
+        message: `Its effect may have taken place with the credential ${credential.secret} of ${sender}, and this attempt has that of ${state.initiator}.`,
+        needsPerson: true,
+      };
+    }
     credentials.push(Object.assign({ value }, credential));
   }
   return performEffect(state, node, action, credentials, stopSignal(), services);

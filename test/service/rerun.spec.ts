@@ -97,6 +97,14 @@ describe('whether an executed run is safe to run again', () => {
     expect(await rerunOf(run)).toMatchObject(expected);
   });
 
+  it('is unknown after a step was settled as failed, until someone says that it was not applied', async () => {
+    const run = await settle(await begin([send('ship')], 'drop'), 'failed');
+    expect(await rerunOf(run)).toMatchObject({ safe: 'unknown', repeats: [repeat('ship', 'retry', null)] });
+    expect(await sentByRetry(run)).toBe(0);
+    await settle(run, 'notApplied');
+    expect([(await lens.get(run)).status, service.paths.length]).toEqual(['Completed', 2]);
+  });
+
   it('is unknown for a run that was stopped with a request under way', async () => {
     service.script.push('hang');
     await lens.apply(deploy({ elements: [send('ship')] })).then(work);

@@ -143,7 +143,8 @@ function settleEvents(
   const outcomes: Record<typeof outcome, Outcome> = {
     applied: { kind: 'success', response: response ?? null },
     notApplied: { kind: 'absent', message },
-    failed: { kind: 'failure', status: 'Failed', message, final: true },
+    // This gives the step up, and does not say that its effect did not take place.
+    failed: { kind: 'failure', status: 'Failed', message, final: true, effectUnknown: true },
   };
   const events = concludeTask(state, node, outcomes[outcome], now);
   const [first] = events;

@@ -58,7 +58,8 @@ class ControlBody {
   @Required(oneOf(CONTROLS)) action!: Control;
   @Optional(text(2000)) comment?: string;
   @Optional(text(), `To settle. ${ELEMENT}`) element?: string;
-  @Optional(oneOf(SETTLEMENTS), 'To settle. notApplied sends the effect again.') outcome?: (typeof SETTLEMENTS)[number];
+  @Optional(oneOf(SETTLEMENTS), 'To settle. notApplied sends the effect again; failed leaves it unknown.')
+  outcome?: (typeof SETTLEMENTS)[number];
   @Optional(unquoted(jsonObject), 'With applied: what store rules read as response.') response?: JsonObject;
 }
 

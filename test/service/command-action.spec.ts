@@ -157,3 +157,33 @@ describe("a command's whole process group", () => {
     await until(() => membersOf(group).length === 0);
   });
 });
+
+describe('whether a failed command is safe to run again', () => {
+  it('is unknown once it has started, and the retry is still allowed', async () => {
+    const { uuid, rerun } = await lens.perform(shell('test -e done || { touch done; exit 1; }', { cwd: newFolder() }));
+    expect(rerun).toMatchObject({
+      safe: 'unknown',
+      safeFromStart: 'unknown',
+      reasons: { safe: expect.stringContaining('may have done part of its work') },
+      repeats: [{ element: 'step', on: 'retry', tookPlace: null, partly: true }],
+    });
+    await lens.control(uuid, 'retry');
+    expect((await lens.outcome(uuid)).status).toBe('Completed');
+  });
+
+  it('stays unknown after a retry that could not start it', async () => {
+    const program = join(newFolder(), 'once');
+    writeFileSync(program, '#!/bin/sh\nrm "$0"\nexit 1\n', { mode: 0o755 });
+    const { uuid } = await lens.perform(command([program]));
+    await lens.control(uuid, 'retry');
+    const { failure, rerun } = await lens.outcome(uuid);
+    expect([failure, rerun.safe]).toEqual([expect.stringContaining('could not be started'), 'unknown']);
+  });
+
+  it.each([
+    ['is idempotent', shell('exit 1', { idempotent: true })],
+    ['never started', command(['runlens-no-such-program'])],
+  ])('is yes where it %s', async (_, action) => {
+    expect((await lens.perform(action)).rerun.safe).toBe('yes');
+  });
+});

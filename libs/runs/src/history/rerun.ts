@@ -1,6 +1,8 @@
 import type { Category } from '#evidence/category';
 import type { SentEffect } from '../state/executed.js';
 import { inputsOf } from '../state/inputs.js';
+import { triesOf } from '../state/progress.js';
+import type { Step } from '../state/run-state.js';
 import type { Side } from './differences.js';
 import type { RunMark } from './history.js';
 import type { Lineage } from './lineage.js';
@@ -19,6 +21,8 @@ export interface Repeat {
   idempotent: boolean;
   /** Null where it is not known whether it took place. */
   tookPlace: true | null;
+  /** A command that started and failed, and so may have done part of its work. */
+  partly?: true;
 }
 
 export interface Rerun {
@@ -33,7 +37,14 @@ export interface Rerun {
 }
 
 /** `done` marks an effect whose step has only its update of the entity left, which is all that a retry does of it. */
-type Sent = SentEffect & { done?: boolean };
+type Sent = SentEffect & Pick<Repeat, 'partly'> & { done?: boolean };
+
+/** A service that refuses a request has not acted on it. A command's exit code makes no such promise. */
+function sentBy(step: Step, effect: SentEffect | undefined): Sent | undefined {
+  if (effect?.tookPlace !== false || effect.idempotent) return effect;
+  const hasRun = triesOf(step).some(({ finish }) => finish?.exitCode !== undefined);
+  return hasRun ? { ...effect, tookPlace: null, partly: true } : effect;
+}
 
 /** The effects that have or may have taken place, in this attempt or one before. */
 function effectsOf({ run, attempt: { number: last } }: Side): Map<string, Sent> {
@@ -42,14 +53,16 @@ function effectsOf({ run, attempt: { number: last } }: Side): Map<string, Sent> 
     const attempt = run.attempts.get(number)!;
     const isRetry = inputsOf(run, attempt).start?.redo !== undefined;
     if (!isRetry) for (const effect of sent.values()) effect.done = false;
-    for (const [id, { latest }] of attempt.steps) {
-      const [before, own] = [sent.get(id), attempt.executed?.effects.get(id)];
-      const passed = latest.finish?.status === 'Success';
+    for (const [id, step] of attempt.steps) {
+      const [before, own] = [sent.get(id), sentBy(step, attempt.executed?.effects.get(id))];
+      const passed = step.latest.finish?.status === 'Success';
       // A step that was settled as applied passes without sending anything.
-      if (!own && before && passed) sent.set(id, { ...before, tookPlace: true, done: false });
+      if (!own && before && passed) sent.set(id, { ...before, tookPlace: true, partly: undefined, done: false });
       if (!own) continue;
-      // A retry sends an effect in doubt again only once that is cleared up. A restart leaves it open.
-      const earlier = before?.tookPlace === true || (before?.tookPlace === null && !isRetry && !own.tookPlace);
+      // A retry sends an effect in doubt again only once that is cleared up. A restart leaves it open, and
+      // nothing clears up what a failed command did.
+      const staysOpen = !isRetry || before?.partly === true;
+      const earlier = before?.tookPlace === true || (before?.tookPlace === null && staysOpen && !own.tookPlace);
       sent.set(id, { ...(earlier ? before : own), done: own.tookPlace === true && !passed });
     }
   }
@@ -59,9 +72,11 @@ function effectsOf({ run, attempt: { number: last } }: Side): Map<string, Sent> 
 function repeatsOf(side: Side): Repeat[] | null {
   if (!side.attempt.executed) return null;
   const redo = new Set(side.attempt.finish?.redo);
-  return [...effectsOf(side)].flatMap(([element, { idempotent, tookPlace, done }]) => {
+  return [...effectsOf(side)].flatMap(([element, { idempotent, tookPlace, partly, done }]) => {
     const again = !done && (redo.has(element) || redo.has(element.replace(/\[.*/, '')));
-    return tookPlace === false ? [] : [{ element, on: again ? 'retry' : 'restart', idempotent, tookPlace }];
+    return tookPlace === false
+      ? []
+      : [{ element, on: again ? 'retry' : 'restart', idempotent, tookPlace, ...(partly && { partly }) }];
   });
 }
 
@@ -72,6 +87,8 @@ function safetyOf(all: Repeat[] | null, superseded: boolean, fromStart: boolean)
   const risky = repeats.filter(({ idempotent }) => !idempotent);
   if (risky.some(({ tookPlace }) => tookPlace))
     return ['no', 'An effect that took place, and is not idempotent, would be sent again.'];
+  if (risky.some(({ partly }) => partly))
+    return ['unknown', 'A command that is not idempotent started and failed, and may have done part of its work.'];
   if (risky.length > 0) return ['unknown', 'An effect that is not idempotent may have taken place.'];
   // `idempotent` is a promise about one key, and only a retry of a step with no known outcome keeps its key.
   if (repeats.some(({ tookPlace }) => fromStart || tookPlace))

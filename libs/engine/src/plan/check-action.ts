@@ -106,6 +106,15 @@ function checkHttp({ request, probe, credentials = [] }: Action): void {
         'Write the scheme, host and port out, followed by /.',
       );
     }
+    const [host] =
+      Object.entries(call.headers ?? {}).find(([name, value]) => /^host$/i.test(name) && isTemplate(value)) ?? [];
+    if (credentials.length > 0 && host) {
+      throw new InputFault(
+        [field, 'headers', host],
+        'A template could change where the credentials are sent.',
+        `Write the ${host} header out, or remove it.`,
+      );
+    }
     checkNoSecrets(call.headers, [field, 'headers']);
   }
 }

@@ -11,6 +11,15 @@ const loop = [
   { id: 'each', type: 'loop', count: 10_000, body: 'a' },
   task('a', [], { store: { op: 'append', path: 'seen', value: '{{ loop.index }}' } }),
 ];
+const merges = [
+  { id: 'each', type: 'loop', count: 10_000, body: 'a' },
+  task('a', [], {
+    store: [
+      { op: 'merge', path: 'seen', value: { 'k{{ loop.index }}': 1 } },
+      { path: 'last', value: '{{ loop.index }}' },
+    ],
+  }),
+];
 const chain = times(1000, (i) => task(`t${i}`, i < 999 ? `t${i + 1}` : [], { mutates }));
 const fork = [
   { id: 'fork', type: 'parallel', next: times(998, (i) => `t${i}`) },
@@ -24,6 +33,7 @@ const ladder = times(500, (i) => [
 
 it.each([
   ['a loop of 10,000 iterations that append to the store', loop, 10_001],
+  ['a loop of 10,000 iterations that merge a new key', merges, 10_001],
   ['a chain of 1,000 tasks', chain, 1000],
   ['a fork into 998 tasks', fork, 1000],
   ['500 alternatives that change one target', ladder, 500],

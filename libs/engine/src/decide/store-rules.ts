@@ -3,7 +3,7 @@ import { secretsIn } from '#evidence/redactor';
 import { isObject, jsonBytes, nestsBeyond } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import type { StoreUpdate } from '#runs/engine-events';
-import { applyChange, valueAt } from '#runs/state/store-changes';
+import { applyChange, isObjectAt, valueAt } from '#runs/state/store-changes';
 import type { StoreChange } from '#runs/state/store-changes';
 import { StepFault, holds, renderValue } from '../templates.js';
 import type { Variables } from '../templates.js';
@@ -15,16 +15,17 @@ function textsIn(value: unknown): string[] {
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [String(value)];
 }
 
+function takesKeys(store: JsonObject, path: string): boolean {
+  return isObjectAt(store, path) || (valueAt(store, path) ?? null) === null;
+}
+
 function check(store: JsonObject, { op, path, value }: StoreChange): void {
   const parts = path.split('.');
-  const blocked = parts
-    .map((_, i) => parts.slice(0, i).join('.'))
-    .find((outer) => outer && !isObject(valueAt(store, outer) ?? {}));
+  const blocked = parts.map((_, i) => parts.slice(0, i).join('.')).find((outer) => outer && !takesKeys(store, outer));
   if (blocked) throw new StepFault(`store.${path} cannot be changed, because store.${blocked} is not an object.`);
-  const old = valueAt(store, path);
-  if (op === 'append' && !Array.isArray(old ?? []))
+  if (op === 'append' && !Array.isArray(valueAt(store, path) ?? []))
     throw new StepFault(`store.${path} is not a list, so nothing can be appended to it.`);
-  if (op === 'merge' && !(isObject(old ?? {}) && isObject(value)))
+  if (op === 'merge' && !(takesKeys(store, path) && isObject(value)))
     throw new StepFault(`Only an object can be merged, and only into one: store.${path}.`);
   if (nestsBeyond(value, MAX_DEPTH))
     throw new StepFault(`The value for store.${path} nests deeper than ${MAX_DEPTH} levels.`);

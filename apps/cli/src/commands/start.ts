@@ -56,6 +56,7 @@ export async function check(settings: Settings, options: Options, process: strin
         `  ${asFlags(hint)}`,
       ]),
     );
+  if (!options.json) note(...(answer.hints ?? []).filter((hint) => !hint.startsWith('Call run_process')));
   return answer.ready ? 0 : 1;
 }
 

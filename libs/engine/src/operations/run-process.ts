@@ -115,7 +115,7 @@ function howToStart({ all }: ReadinessBody, basis: string): string {
   return `Call run_process with the same arguments${all ? ', without body.all' : ''}. To start on just what was checked: ${pin}`;
 }
 
-export type ReadinessAnswer = Verdict & { ready: boolean; omittedBlockers?: number; hints?: string[] };
+export type ReadinessAnswer = Verdict & { ready: boolean; omittedBlockers?: number };
 
 export const checkProcessReadiness: Operation<ReadinessInput, EngineServices> = {
   name: 'check_process_readiness',
@@ -127,16 +127,26 @@ export const checkProcessReadiness: Operation<ReadinessInput, EngineServices> = 
   route: { method: 'POST', path: `${PATH}/readiness` },
   input: ReadinessInput,
   async handle(input, caller, services): Promise<ReadinessAnswer> {
-    const { blockers, ...rest } = await services.starter.check(requestOf(input, caller, services));
+    const {
+      blockers,
+      hints: warnings = [],
+      ...rest
+    } = await services.starter.check(requestOf(input, caller, services));
     const wanted = input.body.all ? blockers : blockers.slice(0, 1);
-    return fitRows(wanted.length, input.body.maxBytes, (shown) => ({
-      ready: blockers.length === 0,
-      blockers: wanted.slice(0, shown),
-      ...(shown < wanted.length && { omittedBlockers: wanted.length - shown }),
-      ...rest,
-      ...(shown < wanted.length && { hints: ['Raise maxBytes for the other blockers.'] }),
-      ...(blockers.length === 0 && rest.basis && { hints: [howToStart(input.body, rest.basis)] }),
-    }));
+    return fitRows(wanted.length, input.body.maxBytes, (shown) => {
+      const hints = [
+        ...warnings,
+        ...(shown < wanted.length ? ['Raise maxBytes for the other blockers.'] : []),
+        ...(blockers.length === 0 && rest.basis ? [howToStart(input.body, rest.basis)] : []),
+      ];
+      return {
+        ready: blockers.length === 0,
+        blockers: wanted.slice(0, shown),
+        ...(shown < wanted.length && { omittedBlockers: wanted.length - shown }),
+        ...rest,
+        ...(hints.length > 0 && { hints }),
+      };
+    });
   },
 };
 

@@ -15,6 +15,7 @@ import type { Engine } from '../engine.js';
 import { planFor } from '../plan/current-plan.js';
 import { tasksOf } from '../plan/plan.js';
 import type { Plan } from '../plan/plan.js';
+import { approvalHints } from './approval-hints.js';
 import { Claims } from './claims.js';
 import {
   basisOf,
@@ -44,6 +45,8 @@ export interface Verdict {
   basis: string | null;
   /** The run that the idempotency key has already started. */
   instanceUUID?: string;
+  /** What would hold the run up, though it does not block the start. */
+  hints?: string[];
 }
 
 function refuseFirst([blocker]: Blocker[]): void {
@@ -79,8 +82,9 @@ export class Starter {
     }
     await this.services.follower.catchUp();
     const current = this.current(request);
-    const { blockers, approvalRequired, plan } = readinessOf(current, this.services);
-    return { blockers, approvalRequired, basis: plan ? basisOf(plan, current.entity) : null };
+    const { blockers, approvalRequired, plan, values } = readinessOf(current, this.services);
+    const hints = plan && values && approvalHints(plan, values.skipped, request.caller.user, this.services.catalog);
+    return { blockers, approvalRequired, basis: plan ? basisOf(plan, current.entity) : null, hints };
   }
 
   /** Gives the run's UUID, or throws the first blocker. */

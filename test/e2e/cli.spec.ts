@@ -83,7 +83,8 @@ describe('the command line', () => {
     const folder = folderWith({ 'known.yaml': DEFINITIONS, 'more/team.json': { kind: 'Team', slug: 'search' } });
     expect(await cli.json(['apply', '-f', folder, '--dry-run'])).toMatchObject({ created: 1, unchanged: 5 });
     expect(await cli.json(['apply', '-f', folder])).toMatchObject({ created: 1, unchanged: 5 });
-    expect(await cli.text(['apply', '-f', folder])).toContain('0 created, 0 updated, 6 unchanged.');
+    expect(await cli.text(['apply', folder])).toContain('0 created, 0 updated, 6 unchanged.');
+    expect((await cli.run(['apply'])).code).toBe(2);
   });
 
   it('names the file and line of a bad definition', async () => {

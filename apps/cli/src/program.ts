@@ -118,7 +118,8 @@ export function createProgram(): Command {
   program
     .command('apply')
     .description('create or update definitions')
-    .requiredOption('-f, --file <path>', 'a YAML or JSON file, a folder, or - for standard input', repeated)
+    .argument('[path...]', 'YAML or JSON files, folders, or - for standard input')
+    .option('-f, --file <path>', 'the same as a path', repeated)
     .option('--dry-run', 'check and report, but store nothing')
     .addOption(json())
     .action(lazily(async () => (await import('./commands/apply.js')).apply));

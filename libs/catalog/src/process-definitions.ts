@@ -50,6 +50,13 @@ const matching = (pattern: RegExp, expected: string): Shape => ({
   accepts: (value) => typeof value === 'string' && pattern.test(value),
 });
 const id = matching(/^[\w-]{1,100}$/, 'an id of letters, digits, - and _');
+/** An element's own `next` is a list, so a list of one is an easy slip. */
+const oneId: Shape = {
+  ...id,
+  normalise: (value) => id.normalise?.(Array.isArray(value) && value.length === 1 ? value[0] : value),
+  hint: (value) =>
+    Array.isArray(value) ? 'A case takes one id, not a list. To start several, lead to a parallel element.' : undefined,
+};
 const storePath = matching(/^[\w-]{1,100}(?:\.[\w-]{1,100}){0,15}$/, 'a path in the store, such as release.id');
 const duration: Shape = {
   ...text(),
@@ -144,7 +151,7 @@ export class Case {
   @Optional(template, 'A condition.') when?: string;
   @Optional(listOf(oneOf(['Success', 'Failed', 'Timeout', 'Skipped'])), "The previous step's status.")
   status?: string[];
-  @Required(id) next!: string;
+  @Required(oneId) next!: string;
 }
 
 export class Schedule {
@@ -196,7 +203,12 @@ export class Element extends Named {
     accepts: (value) => duration.accepts(value) || isTemplate(value),
   })
   delay?: string;
-  @Optional(nested(Schedule)) schedule?: Schedule;
+  @Optional({
+    ...nested(Schedule),
+    expected: 'an object with at, timezone, and one of weekday, dayOfMonth and everyDays',
+    hint: () => "Cron is not read. For 02:00 each day, write {at: '02:00', everyDays: 1}.",
+  })
+  schedule?: Schedule;
   @Optional(template) question?: string;
   @Optional(listOf(word, 100)) answers?: string[];
   @Optional(nested(Deciders)) deciders?: Deciders;

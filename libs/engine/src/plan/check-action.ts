@@ -6,6 +6,7 @@ import type { Path } from '#operations/parse-input';
 import { quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
 import { isTemplate } from '../templates.js';
+import { checkResponseUse } from './check-reads.js';
 import { actionUses } from './template-uses.js';
 import type { Use } from './template-uses.js';
 
@@ -132,14 +133,29 @@ function checkNoSecrets(values: Record<string, string> = {}, at: Path): void {
   }
 }
 
-function checkCommand({ command: [program] = [], env = {}, cwd = '', credentials = [] }: Action): void {
-  if (!program) throw new InputFault([], 'A command action needs a command.', 'Add command: [program, argument, …].');
-  if (/ -/.test(program))
+/** A path may hold spaces, so only what reads as a command line is refused. */
+function checkProgram(program: string): void {
+  const line = program.replaceAll(/\{\{.*?\}\}|\{%.*?%\}/gs, '{}').trim();
+  if (!/\s/.test(line)) return;
+  if (/[|;<>$`*]|&&|&$/.test(line)) {
+    throw new InputFault(
+      ['command'],
+      `No shell reads a command, so ${quote(program)} would be taken as the name of a program.`,
+      "Write a list: [program, argument, …]. For pipes or redirection, name a shell: [sh, -c, 'SCRIPT'].",
+    );
+  }
+  if (/^[^/\\\s]+\s|\s(?:-|\.{0,2}\/|\{\})/.test(line)) {
     throw new InputFault(
       ['command'],
       'A command is a list, and no shell splits it.',
-      'Write it as [program, argument, …].',
+      "Write a list, with templates in quotes: [program, argument, '{{ action.NAME }}'].",
     );
+  }
+}
+
+function checkCommand({ command: [program] = [], env = {}, cwd = '', credentials = [] }: Action): void {
+  if (!program) throw new InputFault([], 'A command action needs a command.', 'Add command: [program, argument, …].');
+  checkProgram(program);
   const steered = Object.keys(env).find((name) => LOADS_CODE.test(name) && isTemplate(env[name]!));
   if (isTemplate(program) || isTemplate(cwd) || steered) {
     const at = steered ? ['env', steered] : [isTemplate(cwd) ? 'cwd' : 'command'];
@@ -168,5 +184,6 @@ export function checkAction(action: Action): void {
   for (const use of actionUses(action)) {
     const roots = { loop: undefined, action: Object.keys(action.parameters ?? {}) };
     checkUse(use, use.at[0] === 'updateEntity' ? { ...roots, response: undefined } : roots);
+    checkResponseUse(use, action, use.at);
   }
 }

@@ -8,6 +8,7 @@ import { suggest } from '#operations/suggest';
 import { zoneNamed } from '#runs/query/window';
 import { checkAction, checkApproval, checkParameters, checkUse } from './check-action.js';
 import { checkBranches } from './check-branches.js';
+import { checkReads } from './check-reads.js';
 import type { Node } from './graph.js';
 import { actionOf, pin, planOf } from './plan.js';
 import type { Plan } from './plan.js';
@@ -150,14 +151,14 @@ export function checkDefinition(definition: Definition, all: Draft): void {
         'elements is empty.',
         'Add one, or remove the field if another system runs the process.',
       );
-    checkedPlan(definition, all);
+    checkReads(checkedPlan(definition, all));
   }
   if (definition.kind !== 'Action') return;
   checkAction(definition);
   for (const process of all.of('Process').all()) {
     if (!process.elements?.some(({ action }) => action === definition.slug) || all.changes.has(process.uuid)) continue;
     try {
-      checkedPlan(process, all);
+      checkReads(checkedPlan(process, all));
     } catch (error) {
       if (!(error instanceof InputFault)) throw error;
       throw new InputFault(

@@ -61,6 +61,47 @@ function neededIn(templates: Template[], tested: string[]): string[] {
   });
 }
 
+/** A test of a path for being, or not being, a value that is written out. */
+export interface Comparison {
+  /** The keys joined by dots. */
+  path: string;
+  value: string | number | boolean;
+}
+
+function writtenValue(token: unknown): Comparison['value'] | undefined {
+  const { TypeGuards } = liquid().library;
+  if (!TypeGuards.isQuotedToken(token) && !TypeGuards.isNumberToken(token) && !TypeGuards.isLiteralToken(token))
+    return undefined;
+  // nil, empty and blank ask whether there is a value at all.
+  return typeof token.content === 'object' ? undefined : token.content;
+}
+
+function comparisonsAt(part: unknown): Comparison[] {
+  const { TypeGuards, Value } = liquid().library;
+  if (!(part instanceof Value) && !TypeGuards.isFilteredValueToken(part)) return [];
+  const { postfix } = part.initial;
+  return postfix.flatMap((token, i) => {
+    if (!TypeGuards.isOperatorToken(token) || !['==', '!='].includes(token.operator)) return comparisonsAt(token);
+    const sides = postfix.slice(i - 2, i);
+    const value = sides.map(writtenValue).find((one) => one !== undefined);
+    const [path] = pathsIn(sides.filter(TypeGuards.isPropertyAccessToken));
+    return value === undefined || path === undefined ? [] : [{ path: path.slice(0, -1), value }];
+  });
+}
+
+function comparisonsIn(templates: Template[]): Comparison[] {
+  const { toValueSync } = liquid().library;
+  return templates.flatMap((template) => [
+    ...[...(template.arguments?.() ?? [])].flatMap(comparisonsAt),
+    ...comparisonsIn(template.children ? toValueSync(template.children(false, true)) : []),
+  ]);
+}
+
+/** Of a template that is well formed. */
+export function comparisonsOf(text: string): Comparison[] {
+  return /[=!]=/.test(text) ? comparisonsIn(parse(text, 'plain')) : [];
+}
+
 /** What a template reads. It throws a StepFault if the template is not well formed. */
 export function readsOf(text: string): Read[] {
   if (!isTemplate(text)) return [];

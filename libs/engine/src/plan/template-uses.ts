@@ -10,6 +10,7 @@ import type { Read } from './template-reads.js';
 /** A read, with where its template stands in the definition. */
 export interface Use extends Read {
   at: Path;
+  template: string;
   /** A loop runs over the very value. */
   isList?: boolean;
 }
@@ -33,8 +34,9 @@ function usesAt(value: unknown, at: Path): Use[] {
       'Write it as: store.count > 3 and process.region == "eu"',
     );
   const isList = at.length === 1 && at[0] === 'over' && /^\{\{\s*[\w.-]+\s*\}\}$/.test(value);
+  const template = isWhen ? conditionTemplate(value) : value;
   try {
-    return readsOf(isWhen ? conditionTemplate(value) : value).map((read) => ({ ...read, at, isList }));
+    return readsOf(template).map((read) => ({ ...read, at, template, isList }));
   } catch (error) {
     if (!(error instanceof StepFault)) throw error;
     throw new InputFault(

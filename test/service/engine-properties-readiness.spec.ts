@@ -56,7 +56,12 @@ async function define(slug: string, dice: Dice) {
   const { process } = randomProcess(dice, CHOICES, ACTIONS);
   const parameters = PARAMETERS.filter(() => dice.oneIn(4));
   // A run that ended between the check and the start would make the two differ, and rightly so.
-  const elements = [{ id: 'hold', type: 'decision', answers: ['go', 'no'], next: 'e0' }, ...process.elements];
+  const hold = { id: 'hold', type: 'decision', answers: ['go', 'no'], next: 'seed' };
+  // `apply` wants a writer for each key that a random element may read.
+  const store = ['flag', 'list', 'hidden'].map((path) => ({ path, value: 1, when: 'false' }));
+  // These actions are of type noop, which has no response to merge.
+  for (const element of process.elements) element.store &&= element.store.filter(({ op }: any) => op !== 'merge');
+  const elements = [hold, { id: 'seed', type: 'task', action: 'plain', store, next: 'e0' }, ...process.elements];
   await lens.apply(entity('first', dice.pick(['live', 'live', 'retired'])), entity('second', 'live'), {
     kind: 'Process',
     slug,

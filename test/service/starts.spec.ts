@@ -3,6 +3,7 @@ import { Engine } from '#engine/engine';
 import type { Spelling } from '#engine/start/start-request';
 import { Starter } from '#engine/start/starter';
 import type { EventLog } from '#event-log/event-log';
+import { watch } from '../../apps/cli/src/follow.js';
 import { refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
 import { eachWithLens } from './fixtures.js';
@@ -208,6 +209,14 @@ describe('an idempotency key', () => {
 });
 
 describe('a claim whose starter stalls before its start', () => {
+  async function expectOwnEventsOnly(run_uuid: string) {
+    const { items, total, hasMore } = await lens.call('get_run_events', { run_uuid });
+    expect([items.filter(({ at }: any) => at === null), total, hasMore]).toEqual([[], items.length, false]);
+    for (const [offset, item] of items.entries()) {
+      expect((await lens.call('get_run_events', { run_uuid, offset, limit: 1 })).items).toEqual([item]);
+    }
+  }
+
   it.each([
     ['on an entity', undefined, 'ledger', 'ALREADY_RUNNING'],
     ['on an entity and a limit', 5, 'ledger', 'ALREADY_RUNNING'],
@@ -232,7 +241,10 @@ describe('a claim whose starter stalls before its start', () => {
     const run = await start({ idempotencyKey: 'k' });
     other.thaw();
     expect([await stalled, await activeRuns()]).toEqual([run, [run]]);
+    await expectOwnEventsOnly(run);
     expect((await control(run, 'stop')).status).toBe('Cancelled');
+    const followed = await watch(lens.call, { uuid: run }, () => undefined, new AbortController().signal);
+    expect(followed.status).toBe('Cancelled');
   });
 
   it('for a retry leaves the run as it was, to be retried later', async () => {
@@ -247,6 +259,7 @@ describe('a claim whose starter stalls before its start', () => {
     expect(await lens.get(run)).toMatchObject({ status: 'Cancelled', attempt: 1 });
     await control(newer, 'stop');
     expect(await control(run, 'retry')).toMatchObject({ status: 'Wait', attempt: 2 });
+    await expectOwnEventsOnly(run);
   });
 });
 

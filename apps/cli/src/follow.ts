@@ -11,6 +11,8 @@ import { note, numbered, paint, paintStatus, print, printJson } from './terminal
 
 const RECONNECT_TRIES = 60;
 const SLOW_CLOSE_MS = 3000;
+const EVENTS_PER_PAUSE_MS = 20;
+const MAX_PAUSE_MS = 1000;
 
 interface Shown {
   type: string;
@@ -70,29 +72,34 @@ function patiently(call: Call, signal: AbortSignal): Call {
   };
 }
 
-async function watch(
+export async function watch(
   call: Call,
   { uuid = '', attempt = 1 }: Partial<Standing>,
   show: (line: string) => void,
   signal: AbortSignal,
 ): Promise<Standing> {
   const time = new Intl.DateTimeFormat('sv-SE', { timeStyle: 'medium' });
-  for (let seen = 0; ; signal.throwIfAborted()) {
-    const standing = await call<Standing>('wait_process_run', { run_uuid: uuid, afterEvent: seen });
-    while (seen < standing.lastEvent) {
-      const { items } = await call<Page<Shown>>('get_run_events', {
+  for (let seen = 0, afterEvent = 0; ; signal.throwIfAborted()) {
+    const standing = await call<Standing>('wait_process_run', { run_uuid: uuid, afterEvent });
+    // Event numbers skip abandoned starts, so they cannot serve as offsets.
+    for (let more = standing.lastEvent > afterEvent; more;) {
+      const { items, hasMore } = await call<Page<Shown>>('get_run_events', {
         run_uuid: uuid,
         offset: seen,
         limit: 500,
         ...ROOMY,
       });
       seen += items.length;
+      more = hasMore;
       for (const event of items) {
         const line = (event.runAttempt ?? 1) >= attempt && lineFor(event, uuid.slice(0, 8));
         if (line) show(`${paint('dim', time.format(new Date(event.at)))}  ${line}`);
       }
     }
     if (standing.ended) return standing;
+    afterEvent = standing.lastEvent;
+    // Each look goes over all the steps, so looking at every event would make a long run quadratic.
+    await sleep(Math.min(MAX_PAUSE_MS, seen / EVENTS_PER_PAUSE_MS), undefined, { signal });
   }
 }
 

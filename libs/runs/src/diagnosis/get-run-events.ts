@@ -7,9 +7,11 @@ import { Required, text } from '#operations/fields';
 import type { JsonObject } from '#operations/json';
 import type { Operation } from '#operations/operation';
 import { DEFAULT_LIMIT, OffsetPaged, fits, pageOf } from '#operations/paging';
+import { START_ABANDONED } from '../engine-events.js';
 import { RUN_STREAM } from '../events.js';
 import type { Description, RunEvent } from '../events.js';
 import type { RunServices } from '../run-services.js';
+import type { RunState } from '../state/run-state.js';
 import { findRun } from '../visibility.js';
 import { RUN_REFERENCE } from './run-input.js';
 
@@ -40,6 +42,21 @@ function shortenFields(items: Item[], length: number): { shown: JsonObject[]; hi
   return { shown, hints: shortened > 0 ? [hint] : [] };
 }
 
+/** Offsets and the total count only the run's own events, and no abandoned start. */
+async function eventsFrom(
+  { uuid, revision, abandoned }: RunState,
+  offset: number,
+  limit: number,
+  { log }: RunServices,
+): Promise<{ stored: StoredEvent[]; total: number }> {
+  const from = abandoned.reduce((place, gap) => (gap <= place ? place + 1 : place), offset + 1);
+  const known = revision - abandoned.length;
+  const read = await log.read(RUN_STREAM + uuid, { from, limit: limit + abandoned.length });
+  const stored = read.filter(({ type }) => type !== START_ABANDONED).slice(0, limit);
+  // The stream may have grown since the run was loaded.
+  return { stored, total: Math.max(known, stored.length > 0 ? offset + stored.length : 0) };
+}
+
 export const getRunEvents: Operation<EventsInput, RunServices> = {
   name: 'get_run_events',
   description: "A run's events, of every attempt, in the order they were recorded. Log text is in get_run_log.",
@@ -50,7 +67,7 @@ export const getRunEvents: Operation<EventsInput, RunServices> = {
   async handle({ run_uuid: reference, offset, cursor, limit = DEFAULT_LIMIT, maxBytes }, caller, services) {
     const run = await findRun(reference, caller, services);
     const first = cursor ?? offset;
-    const stored = await services.log.read(RUN_STREAM + run.uuid, { from: first + 1, limit });
+    const { stored, total } = await eventsFrom(run, first, limit, services);
     const redactor = new Redactor(services.runs.secretsOf(run));
     const items = (stored as StoredEvent<RunEvent & Description>[]).map(
       ({ revision, type, recordedAt, data }): Item => {
@@ -77,7 +94,6 @@ export const getRunEvents: Operation<EventsInput, RunServices> = {
         };
       },
     );
-    const total = Math.max(run.revision, stored.at(-1)?.revision ?? 0);
     // A page holds at least one event, so values are shortened until that one fits.
     for (let length = Math.max(100, Math.floor(maxBytes / 16)); ; length = Math.floor(length / 2)) {
       const { shown, hints } = shortenFields(items, length);

@@ -58,6 +58,8 @@ export interface RunState {
   sender: string;
   key: string;
   revision: number;
+  /** The revisions that hold an abandoned start, and so no event of the run. */
+  abandoned: number[];
   findingRevision: number;
   /** When the log took the latest event. */
   changedAt: number;
@@ -78,6 +80,7 @@ export function emptyRun(uuid: string): RunState {
     sender: '',
     key: '',
     revision: 0,
+    abandoned: [],
     findingRevision: 0,
     changedAt: 0,
     weight: 2000,
@@ -96,7 +99,10 @@ export function emptyRun(uuid: string): RunState {
  */
 export function evolve(run: RunState, event: RunEvent, recordedAt: number): void {
   run.revision++;
-  if ((event.type as string) === START_ABANDONED) return;
+  if ((event.type as string) === START_ABANDONED) {
+    run.abandoned.push(run.revision);
+    return;
+  }
   run.changedAt = recordedAt;
   run.weight += 600 + ('message' in event ? (event.message?.length ?? 0) : 0);
   if (event.identity) run.identities.add(event.identity);

@@ -54,8 +54,8 @@ async function startByHints(process: string, entity: string, word = '') {
   const filled = (value: unknown) =>
     JSON.parse(
       JSON.stringify(value)
-        .replace(/"(?:TEXT|VALUE)"/g, `"${word}"`)
-        .replace('"SECRET"', `"${examples.token}"`),
+        .replace(/"<(?:text|value)>"/g, `"${word}"`)
+        .replace('"<secret>"', `"${examples.token}"`),
     );
   const { items } = await initiator({ tool: 'find_operations', arguments: { entity_uuid: entity } });
   let [call] = items.find(({ slug, canStart }: any) => slug === process && canStart).next;

@@ -53,10 +53,31 @@ describe('on a data folder with no server', () => {
     const { code, stdout } = await cli.run(['check', 'deploy', 'ledger', '-p', 'colour=red']);
     expect(code).toBe(1);
     expect(stdout).toMatch(
-      /^PARAMETER_MISSING .*\n.*Add: --param version=TEXT\nPARAMETER_INVALID .*\n.*Remove --param colour\.\nCONTEXT_MISSING .*\n {2}Add: --context ticket=VALUE\n$/,
+      /^PARAMETER_MISSING .*\n.*Add: --param 'version=<text>'\nPARAMETER_INVALID .*\n.*Remove --param colour\.\nCONTEXT_MISSING .*\n.*Add: --context 'ticket=<value>'\n$/,
     );
     const json = await cli.run(['check', 'deploy', 'ledger', '--json']);
     expect([json.code, JSON.parse(json.stdout).blockers.length]).toEqual([1, 2]);
+  });
+
+  it("call --help describes a tool's arguments, and without a tool the command", async () => {
+    expect(await cli.text(['call', 'run_process', '--help'])).toMatch(
+      /Start a process.*\n {4}selectedProperties \(object\): Parameter.*\n {2}entity_uuid \(string, required\)/s,
+    );
+    expect(await cli.text(['call', '--help'])).toContain('call any tool');
+    expect(await cli.run(['call', 'run_proces', '-h'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('Did you mean run_process'),
+    });
+  });
+
+  it('check tells of an approval that nobody may give', async () => {
+    const elements = [{ id: 'grow', type: 'task', action: 'scale', with: { by: 1 }, approval: { users: ['admin'] } }];
+    const input = JSON.stringify({ kind: 'Process', slug: 'lonely', resources: ['services'], elements });
+    await cli.text(['apply', '-'], { input });
+    expect(await cli.run(['check', 'lonely', 'ledger'])).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('nobody may give'),
+    });
   });
 
   it('check exits with 0 when ready, and tells of an approval', async () => {
@@ -67,7 +88,7 @@ describe('on a data folder with no server', () => {
 
   it("check's flags work when pasted into a shell", async () => {
     const { stdout } = await cli.run(['check', 'hinted', 'ledger', '-p', 'note=', '-p', 'limits=null']);
-    const flags = [...stdout.matchAll(/Add: (.*)$/gm)].map(([, flag]) => flag).join(' ');
+    const flags = [...stdout.matchAll(/Add: (.*)$/gm)].map(([, flag]) => flag!.replace(/<\w+>/, '1')).join(' ');
     expect(flags).toContain(`--param 'limits={"cpu":2}'`);
     const pasted = await run('sh', [
       '-c',
@@ -211,7 +232,7 @@ describe('on a server', () => {
     ['secret set empty', 2, 'empty'],
     ['run deplyo ledger --follow', 1, 'Did you mean deploy?'],
     ['check deploy ledgr', 1, 'Did you mean ledger?'],
-    ['run deploy ledger', 1, '--param version=TEXT'],
+    ['run deploy ledger', 1, "--param 'version=<text>'"],
   ])('%s exits with %d', async (line, code, words) => {
     expect(await remote(line.split(' '))).toMatchObject({ code, stdout: '', stderr: expect.stringContaining(words) });
   });

@@ -1,5 +1,5 @@
 import { describe, expect, it } from '@jest/globals';
-import { merged, patchIn } from '../support/follow-hints.js';
+import { filled, merged, patchIn } from '../support/follow-hints.js';
 import { refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
 import { eachWithLens } from './fixtures.js';
@@ -34,7 +34,7 @@ describe('a parameter', () => {
     for (const value of [undefined, null, '', ...bad]) {
       const { code, field, hint } = await blockerOf(given(value));
       expect([code, field]).toEqual([bad.includes(value) ? 'PARAMETER_INVALID' : 'PARAMETER_MISSING', 'value']);
-      expect((await check(merged(given(value), patchIn(hint)))).ready).toBe(true);
+      expect((await check(merged(given(value), filled(patchIn(hint))))).ready).toBe(true);
     }
     expect(await storeOf(await start(given(good)))).toEqual({ seen: { value: seen } });
   });
@@ -155,7 +155,7 @@ describe("a task's values", () => {
     await lens.apply(SCALE, PROCESS);
     const blocker = await blockerOf(body);
     expect(blocker).toMatchObject({ code: 'PARAMETER_INVALID', message });
-    expect((await check(merged(body, patchIn(blocker.hint)))).ready).toBe(true);
+    expect((await check(merged(body, filled(patchIn(blocker.hint))))).ready).toBe(true);
   });
 });
 
@@ -173,7 +173,7 @@ describe('the context', () => {
     await lens.apply(
       deploy({ elements: [{ id: 'each', type: 'loop', over: '{{ context.regions }}', body: 'keep' }, KEEP] }),
     );
-    expect(patchIn((await blockerOf()).hint)).toEqual({ context: { regions: ['VALUE'] } });
+    expect(patchIn((await blockerOf()).hint)).toEqual({ context: { regions: ['<value>'] } });
   });
 });
 
@@ -189,7 +189,7 @@ describe('curated_run_process', () => {
         true,
         { status: 400, code, message: expect.any(String), hint: expect.any(String) },
       ]);
-      args = merged(args, patchIn(refusal.hint));
+      args = merged(args, filled(patchIn(refusal.hint)));
     }
     const { message, instanceUUID, next } = await curated(args);
     expect(message).toMatch(/^Started deploy on ledger\./);
@@ -226,5 +226,28 @@ describe('a refusal', () => {
     const refusal = await refusalOf(lens.call(tool, args, 'ann'));
     expect(refusal.status).toBe(400);
     expect(JSON.stringify(refusal)).not.toContain(SECRET);
+  });
+});
+
+describe("a hint's placeholder", () => {
+  const pasted = async () => patchIn((await blockerOf()).hint);
+  const refused = { message: expect.stringContaining('placeholder') };
+
+  it.each(['string', 'number', 'boolean', 'date', 'url', 'list', 'json', 'secret'])(
+    'starts nothing as a parameter of the type %s',
+    async (type) => {
+      await taking({ value: { type, required: true } });
+      expect(await refusalOf(start(await pasted()))).toMatchObject({ code: 'PARAMETER_INVALID', ...refused });
+    },
+  );
+
+  it.each(['{{ context.ticket }}', '{{ context.hosts.first }}'])('starts nothing for %s', async (template) => {
+    await lens.apply(deploy({ elements: [{ ...KEEP, template }] }));
+    expect(await refusalOf(start(await pasted()))).toMatchObject({ code: 'CONTEXT_MISSING', ...refused });
+  });
+
+  it('is not stored as a credential', async () => {
+    const call = lens.call('set_secret', { name: 'key', body: { value: '<secret>' } });
+    expect(await refusalOf(call)).toMatchObject(refused);
   });
 });

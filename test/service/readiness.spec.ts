@@ -1,6 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
 import { BLOCKER_CODES } from '#engine/start/start-request';
-import { callIn, merged, patchIn } from '../support/follow-hints.js';
+import { callIn, filled, merged, patchIn } from '../support/follow-hints.js';
 import { refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
 import { eachWithLens } from './fixtures.js';
@@ -78,10 +78,10 @@ describe('readiness', () => {
       const { status, ...refusal } = await refusalOf(start(body));
       expect(refusal).toEqual({ code, message, hint });
       met.push(`${code} ${status}`);
-      if (code === 'CREDENTIAL_MISSING') await lens.call(callIn(hint)!.tool, callIn(hint)!.arguments, 'ann');
+      if (code === 'CREDENTIAL_MISSING') await lens.call(callIn(hint)!.tool, filled(callIn(hint)!.arguments), 'ann');
       else if (code === 'ENTITY_STATUS') await lens.apply(ledger({ status: 'Live' }));
       else if (code === 'ALREADY_RUNNING') await control(callIn(hint)!.arguments.run_uuid, 'stop');
-      else body = merged(body, patchIn(hint));
+      else body = merged(body, filled(patchIn(hint)));
     }
     expect(met).toEqual([
       'SKIP_INVALID 400',

@@ -22,3 +22,19 @@ export function callIn(hint: string): { tool: string; arguments: any } | undefin
   const [, tool, args] = /call (\w+) with (\{.*\})/i.exec(hint) ?? [];
   return tool === undefined ? undefined : { tool, arguments: JSON.parse(args!) };
 }
+
+const REAL = {
+  '<text>': 'words',
+  '<number>': 1,
+  '<true or false>': false,
+  '<date>': '2030-01-31',
+  '<url>': 'http://127.0.0.1/',
+  '<value>': 'words',
+  '<secret>': 'open-sesame',
+};
+
+/** Puts real values in place of a hint's placeholders. */
+export function filled(patch: unknown, own: Record<string, unknown> = {}): any {
+  const values = new Map(Object.entries({ ...REAL, ...own }));
+  return JSON.parse(JSON.stringify(patch), (_, value) => values.get(value) ?? value);
+}

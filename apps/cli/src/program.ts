@@ -152,6 +152,11 @@ export function createProgram(): Command {
     .argument('[tool]')
     .argument('[json]', 'the arguments, or - for standard input', '{}')
     .addOption(json().hideHelp())
+    .helpOption(false)
+    .option('-h, --help', "display help for the command, or the tool's description and arguments")
+    .hook('preAction', (command) => {
+      if (command.opts().help && command.args.length === 0) command.help();
+    })
     .action(lazily(async () => (await import('./commands/call.js')).call));
 
   return program;

@@ -3,10 +3,11 @@ import { readText } from '../read-files.js';
 import { parseJsonArgument } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { print, printJson, table } from '../terminal.js';
+import { helpFor, toolNamed } from '../tool-help.js';
 
 export async function call(
   settings: Settings,
-  { json }: { json?: boolean },
+  { json, help }: { json?: boolean; help?: boolean },
   tool: string | undefined,
   given: string,
 ): Promise<number> {
@@ -23,6 +24,12 @@ export async function call(
             tools.map(({ name, description }) => [name, description]),
           )),
         );
+      return 0;
+    }
+    if (help) {
+      const described = toolNamed(tool, await connection.list());
+      if (json) printJson(described);
+      else print(...helpFor(described));
       return 0;
     }
     const { content, isError } = await connection.call(tool, args);

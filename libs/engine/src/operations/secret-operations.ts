@@ -6,6 +6,7 @@ import type { Operation } from '#operations/operation';
 import { OffsetPaged, pageOfAll } from '#operations/paging';
 import { Refusal, forbidden, invalid, notFound } from '#operations/refusal';
 import type { EngineServices } from '../engine-services.js';
+import { PLACEHOLDERS, REPLACE_IT } from '../start/placeholders.js';
 import { MIN_SECRET_LENGTH } from '../store/secrets.js';
 import { unquoted } from './unquoted.js';
 
@@ -40,6 +41,7 @@ export const setSecret: Operation<SetInput, EngineServices> = {
   route: { method: 'POST', path: '/secrets/:name' },
   input: SetInput,
   async handle({ name, body: { value, shared } }, caller, { secrets }) {
+    if (value === PLACEHOLDERS.secret) throw invalid('body.value is the placeholder from a hint.', REPLACE_IT);
     if (value.trim().length < MIN_SECRET_LENGTH) {
       throw invalid(
         `A secret has ${MIN_SECRET_LENGTH} characters or more.`,

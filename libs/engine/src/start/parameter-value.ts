@@ -1,6 +1,5 @@
 import type { Definitions } from '#catalog/catalog';
 import { expectedOf, misfit } from '#catalog/definition-parts';
-import type { ValueType } from '#catalog/definition-parts';
 import { keyOf } from '#catalog/definitions';
 import type { Defined } from '#catalog/definitions';
 import type { Parameter } from '#catalog/process-definitions';
@@ -8,20 +7,9 @@ import { Redactor } from '#evidence/redactor';
 import type { Rights } from '#operations/caller';
 import { Refusal, quote } from '#operations/refusal';
 import { MIN_SECRET_LENGTH } from '../store/secrets.js';
+import { PLACEHOLDERS, REPLACE_IT, holdsPlaceholder } from './placeholders.js';
 
 const LISTED_ENTITIES = 10;
-
-/** Stand-ins that show the type. The caller is meant to put a real value in their place. */
-const EXAMPLES: Partial<Record<ValueType, unknown>> = {
-  string: 'TEXT',
-  number: 1,
-  boolean: false,
-  date: '2030-01-31',
-  url: 'https://example.com/',
-  list: [],
-  json: {},
-  secret: 'SECRET',
-};
 
 /** The catalog, as far as the caller may see it. */
 export interface Viewpoint {
@@ -45,6 +33,7 @@ export function readValue(
     const quotable = type !== 'secret' && typeof given !== 'object' && new Redactor().value(given, name) === given;
     return { fault: `must be ${expected}${quotable ? `, not ${quote(given)}` : ''}` };
   };
+  if (holdsPlaceholder(given, PLACEHOLDERS[type])) return { fault: 'still holds the placeholder from a hint' };
   if (type === 'enum') {
     const word = typeof given === 'string' ? given : JSON.stringify(given);
     const value = values.includes(word) ? word : values.find((one) => one.toLowerCase() === word.toLowerCase());
@@ -63,20 +52,21 @@ export function readValue(
   }
 }
 
-/** What the parameter takes, and a value that would be accepted from this caller, if there is any. */
+/** What the parameter takes, and a value that this caller could give or a placeholder for one, if there is any. */
 export function howToGive(parameter: Parameter, viewpoint: Viewpoint): { advice: string; example: unknown } {
   const { type, values = [], default: fallback, description, readOnly } = parameter;
   const { catalog, rights } = viewpoint;
   const usable = fallback !== undefined && 'value' in readValue('', fallback, parameter, viewpoint);
   const entities =
     type === 'entity' && !readOnly ? catalog.of('Entity').all().filter(candidateFor(parameter, rights)).map(keyOf) : [];
-  const example = usable ? fallback : (EXAMPLES[type] ?? values[0] ?? entities[0]);
+  const example = usable ? fallback : (PLACEHOLDERS[type] ?? values[0] ?? entities[0]);
   if (example === undefined)
     return { advice: 'You may see no entity that it takes. Ask an admin for access to one.', example };
   const advice = [
     readOnly ? 'Leave it out, or give its default.' : `It takes ${expectedOf(parameter)}.`,
     description,
     entities.length > 0 && `Such as: ${entities.slice(0, LISTED_ENTITIES).join(', ')}.`,
+    !usable && type in PLACEHOLDERS && REPLACE_IT,
     usable && `Its default is ${quote(fallback)}.`,
   ];
   return { advice: advice.filter(Boolean).join(' '), example };

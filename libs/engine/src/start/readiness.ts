@@ -14,6 +14,7 @@ import { actionOf, approvalOf, statusAllowed, tasksOf } from '../plan/plan.js';
 import type { Plan } from '../plan/plan.js';
 import type { ActiveRuns } from '../store/active-runs.js';
 import type { Secrets } from '../store/secrets.js';
+import { PLACEHOLDERS } from './placeholders.js';
 import { BLOCKER_CODES, mergeHint } from './start-request.js';
 import type { Blocker, StartRequest } from './start-request.js';
 import { ValueCheck } from './value-blockers.js';
@@ -66,7 +67,7 @@ export function credentialBlockers(plan: Plan, skipped: string[], { user }: Call
       code: 'CREDENTIAL_MISSING',
       field: secret,
       message: `The credential ${secret} is not set${personal ? ` for ${user}` : ''}.`,
-      hint: `${personal ? '' : `An admin can share one: runlens secret set ${secret} --shared. `}Store your own with runlens secret set ${secret}, or call set_secret with ${JSON.stringify({ name: secret, body: { value: 'SECRET' } })}`,
+      hint: `${personal ? '' : `An admin can share one: runlens secret set ${secret} --shared. `}Store your own with runlens secret set ${secret}, or call set_secret with ${JSON.stringify({ name: secret, body: { value: PLACEHOLDERS.secret } })}`,
     }),
   );
 }

@@ -8,6 +8,7 @@ import { actionOf, isSkippable, tasksOf } from '../plan/plan.js';
 import type { Plan } from '../plan/plan.js';
 import { contextReads, usesIn } from '../plan/template-uses.js';
 import { howToGive, readValue } from './parameter-value.js';
+import { ANY_VALUE, REPLACE_IT, holdsPlaceholder } from './placeholders.js';
 import { mergeHint } from './start-request.js';
 import type { Blocker, StartRequest, StartValues } from './start-request.js';
 
@@ -183,12 +184,13 @@ export class ValueCheck {
             : undefined,
         values.context,
       );
-      if (found !== undefined && found !== null) continue;
+      const isPlaceholder = holdsPlaceholder(found, ANY_VALUE);
+      if (found !== undefined && found !== null && !isPlaceholder) continue;
       this.add(
         'CONTEXT_MISSING',
         path,
-        `A template reads context.${path}, which was not given.`,
-        mergeHint(spelling, [spelling.context, ...keys], isList ? ['VALUE'] : 'VALUE'),
+        `A template reads context.${path}, which ${isPlaceholder ? 'still holds the placeholder from a hint' : 'was not given'}.`,
+        `${REPLACE_IT} ${mergeHint(spelling, [spelling.context, ...keys], isList ? [ANY_VALUE] : ANY_VALUE)}`,
       );
     }
   }

@@ -122,7 +122,8 @@ export function createProgram(): Command {
   program
     .command('apply')
     .description('create or update definitions')
-    .requiredOption('-f, --file <path>', 'a YAML or JSON file, a folder, or - for standard input', repeated)
+    .argument('[path...]', 'YAML or JSON files, folders, or - for standard input')
+    .option('-f, --file <path>', 'the same as a path', repeated)
     .option('--dry-run', 'check and report, but store nothing')
     .addOption(json())
     .action(lazily(async () => (await import('./commands/apply.js')).apply));
@@ -157,6 +158,11 @@ export function createProgram(): Command {
     .argument('[tool]')
     .argument('[json]', 'the arguments, or - for standard input', '{}')
     .addOption(json().hideHelp())
+    .helpOption(false)
+    .option('-h, --help', "display help for the command, or the tool's description and arguments")
+    .hook('preAction', (command) => {
+      if (command.opts().help && command.args.length === 0) command.help();
+    })
     .action(lazily(async () => (await import('./commands/call.js')).call));
 
   return program;

@@ -29,7 +29,12 @@ function* entities(): Generator<object> {
 const where = {
   and: [
     { field: 'properties.language', op: 'in', value: ['go', 'rust'] },
-    { or: [{ field: 'properties.replicas', op: 'gte', value: 10 }, { field: 'name', op: 'contains', value: 'ledger' }] },
+    {
+      or: [
+        { field: 'properties.replicas', op: 'gte', value: 10 },
+        { field: 'name', op: 'contains', value: 'ledger' },
+      ],
+    },
   ],
 };
 const CALLS: [label: string, tool: string, path: string, args: { entity_uuid?: string; body: object }][] = [
@@ -37,7 +42,12 @@ const CALLS: [label: string, tool: string, path: string, args: { entity_uuid?: s
   ['Query, grouped by team', 'query_catalog', '/catalog/query', { body: { groupBy: 'team' } }],
   ['Search, two prefixes', 'search_catalog', '/catalog/search', { body: { query: 'ledg gate' } }],
   ['Search, one letter', 'search_catalog', '/catalog/search', { body: { query: 's' } }],
-  ['Walk to depth 5', 'get_entity_relation_graph', `/entities/${slugAt(1)}/relation-graph`, { entity_uuid: slugAt(1), body: { depth: 5, direction: 'outgoing', limit: 500, maxBytes: 500_000 } }],
+  [
+    'Walk to depth 5',
+    'get_entity_relation_graph',
+    `/entities/${slugAt(1)}/relation-graph`,
+    { entity_uuid: slugAt(1), body: { depth: 5, direction: 'outgoing', limit: 500, maxBytes: 500_000 } },
+  ],
 ];
 
 /** The catalog's tools at 100,000 entities, for a user who sees 48 of the 50 teams, beside an MCP ping. */
@@ -52,15 +62,21 @@ export async function benchCatalog(folder: string): Promise<void> {
       { kind: 'Resource', slug: 'services', properties },
     ];
     const loadMs = await timeMs(async () => {
-      for (const definitions of [base, ...inBatches(entities(), 20_000)]) await server.rest('/definitions', { definitions });
+      for (const definitions of [base, ...inBatches(entities(), 20_000)])
+        await server.rest('/definitions', { definitions });
     });
     const { token } = await server.rest<{ token: string }>('/tokens', { user: 'scoped' });
     const client = await connectMcp(server, token);
     const rows: (string | number)[][] = [];
     for (const [label, tool, path, args] of CALLS) {
-      const overMcp = async (): Promise<void> => assert.ok((await callTool<{ returned: number }>(client, tool, args)).returned >= 20, label);
+      const overMcp = async (): Promise<void> =>
+        assert.ok((await callTool<{ returned: number }>(client, tool, args)).returned >= 20, label);
       const firstMs = await timeMs(overMcp);
-      const [ping = 0, mcp = 0, rest = 0] = await medians([() => client.ping(), overMcp, () => server.rest(path, args.body, token)], 51, 20);
+      const [ping = 0, mcp = 0, rest = 0] = await medians(
+        [() => client.ping(), overMcp, () => server.rest(path, args.body, token)],
+        51,
+        20,
+      );
       const command = [RUNLENS, 'call', tool, JSON.stringify(args), '--url', server.url, '--token', token];
       const [cli = 0] = await medians([() => execFileSync(process.execPath, command)], 5, 0);
       rows.push([label, ping, mcp, mcp / ping, rest, cli, firstMs]);

@@ -3,7 +3,13 @@ import { refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
 import { eachWithLens, failedRun } from './fixtures.js';
 
-const service = (slug: string, fields: object = {}) => ({ kind: 'Entity', resource: 'services', slug, team: 'red', ...fields });
+const service = (slug: string, fields: object = {}) => ({
+  kind: 'Entity',
+  resource: 'services',
+  slug,
+  team: 'red',
+  ...fields,
+});
 const uses = (...slugs: string[]) => ({ relations: slugs.map((to) => ({ type: 'uses', to })) });
 
 let lens: Lens;
@@ -17,10 +23,17 @@ eachWithLens((own) =>
 );
 
 describe('search_catalog', () => {
-  const found = async (query: string) => (await lens.call('search_catalog', { body: { query } })).items.map(({ slug }: any) => slug);
+  const found = async (query: string) =>
+    (await lens.call('search_catalog', { body: { query } })).items.map(({ slug }: any) => slug);
 
   it('ranks a whole name, a word, a prefix and a description in that order', async () => {
-    await lens.apply(service('a', { description: 'Behind the gate' }), service('gateway'), service('api-gate'), service('gate'), service('other'));
+    await lens.apply(
+      service('a', { description: 'Behind the gate' }),
+      service('gateway'),
+      service('api-gate'),
+      service('gate'),
+      service('other'),
+    );
     expect(await found('GATE')).toEqual(['gate', 'api-gate', 'gateway', 'a']);
     expect(await found('gat api')).toEqual(['api-gate']);
   });
@@ -39,15 +52,26 @@ describe('search_catalog', () => {
 });
 
 describe('get_entity_relation_graph', () => {
-  const walk = (entity_uuid: string, body: object, as?: string) => lens.call('get_entity_relation_graph', { entity_uuid, body }, as);
-  const depths = ({ paths }: any) => paths.map(({ entity, depth }: any) => `${entity.slice('services/'.length)} ${depth}`);
+  const walk = (entity_uuid: string, body: object, as?: string) =>
+    lens.call('get_entity_relation_graph', { entity_uuid, body }, as);
+  const depths = ({ paths }: any) =>
+    paths.map(({ entity, depth }: any) => `${entity.slice('services/'.length)} ${depth}`);
 
   it('gives a shortest path to each entity once, and passes through no hidden one', async () => {
-    await lens.apply(service('a', uses('b', 'c')), service('b', uses('c', 'a')), service('c', { ...uses('d'), team: 'blue' }), service('d'));
+    await lens.apply(
+      service('a', uses('b', 'c')),
+      service('b', uses('c', 'a')),
+      service('c', { ...uses('d'), team: 'blue' }),
+      service('d'),
+    );
     expect(depths(await walk('a', { depth: 5, direction: 'outgoing' }))).toEqual(['b 1', 'c 1', 'd 2']);
     expect(depths(await walk('d', { depth: 5, direction: 'incoming' }))).toEqual(['c 1', 'a 2', 'b 2']);
     expect(depths(await walk('a', { depth: 5 }, 'ann'))).toEqual(['b 1']);
-    expect(await walk('a', { limit: 1 })).toMatchObject({ returned: 1, truncated: true, hints: [expect.stringContaining('limit')] });
+    expect(await walk('a', { limit: 1 })).toMatchObject({
+      returned: 1,
+      truncated: true,
+      hints: [expect.stringContaining('limit')],
+    });
   });
 });
 
@@ -56,7 +80,11 @@ describe('an entity', () => {
 
   it('is summed up with its latest checks, worst first, its relations and its runs', async () => {
     await lens.apply(service('a', { properties: { notes: 'long '.repeat(500) } }), service('b', uses('a')));
-    await report({ name: 'dns', status: 'failed' }, { name: 'old', status: 'failed' }, { name: 'tls', status: 'warning' });
+    await report(
+      { name: 'dns', status: 'failed' },
+      { name: 'old', status: 'failed' },
+      { name: 'tls', status: 'warning' },
+    );
     await report({ name: 'dns', status: 'passed' }, { name: 'old', status: 'removed' });
     await lens.report(failedRun('r', { entity: 'a', message: 'disk full' }));
     await lens.restart();
@@ -73,24 +101,38 @@ describe('an entity', () => {
 
   it('is listed in a bare array, with page beside it only where that is cut', async () => {
     await lens.apply(service('b'), service('a'));
-    const bodyOf = async (args: object) => JSON.parse((await lens.tool('get_resource_entities', { resource_uuid: 'services', ...args })).content[0].text).body;
-    expect(await bodyOf({ limit: 1 })).toMatchObject({ response: [{ slug: 'a' }], page: { total: 2, returned: 1, hasMore: true } });
+    const bodyOf = async (args: object) =>
+      JSON.parse((await lens.tool('get_resource_entities', { resource_uuid: 'services', ...args })).content[0].text)
+        .body;
+    expect(await bodyOf({ limit: 1 })).toMatchObject({
+      response: [{ slug: 'a' }],
+      page: { total: 2, returned: 1, hasMore: true },
+    });
     expect(Object.keys(await bodyOf({}))).toEqual(['response', 'error']);
   });
 });
 
 describe('a Backstage file', () => {
-  const document = (kind: string, metadata: string, spec: string) => `apiVersion: backstage.io/v1alpha1\nkind: ${kind}\nmetadata: ${metadata}\nspec: ${spec}\n`;
-  const apply = (...documents: string[]) => lens.call('apply_definitions', { body: { files: [{ name: 'catalog-info.yaml', text: documents.join('---\n') }] } });
+  const document = (kind: string, metadata: string, spec: string) =>
+    `apiVersion: backstage.io/v1alpha1\nkind: ${kind}\nmetadata: ${metadata}\nspec: ${spec}\n`;
+  const apply = (...documents: string[]) =>
+    lens.call('apply_definitions', { body: { files: [{ name: 'catalog-info.yaml', text: documents.join('---\n') }] } });
   const FILE = [
-    document('Component', '{name: Shop, title: The shop, tags: [go]}', '{type: service, lifecycle: production, owner: sales, dependsOn: ["resource:db"], providesApis: [cart]}'),
+    document(
+      'Component',
+      '{name: Shop, title: The shop, tags: [go]}',
+      '{type: service, lifecycle: production, owner: sales, dependsOn: ["resource:db"], providesApis: [cart]}',
+    ),
     document('Resource', '{name: db}', '{type: database, owner: "user:kim"}'),
     document('Group', '{name: sales}', '{type: team, children: [], members: [ann]}'),
     document('Location', '{name: more}', '{targets: [./more.yaml]}'),
   ];
 
   it('becomes entities, teams and relations, and changes nothing the second time', async () => {
-    expect((await apply(...FILE)).hints).toEqual([expect.stringContaining('Location'), expect.stringContaining('apis/cart')]);
+    expect((await apply(...FILE)).hints).toEqual([
+      expect.stringContaining('Location'),
+      expect.stringContaining('apis/cart'),
+    ]);
     expect(await lens.call('get_entity_summary', { entity_uuid: 'shop' }, 'ann')).toMatchObject({
       resource: 'components',
       name: 'The shop',
@@ -107,6 +149,9 @@ describe('a Backstage file', () => {
 
   it('is refused at its line where a reference has no kind', async () => {
     const refusal = await refusalOf(apply(document('Component', '{name: shop}', '{dependsOn: [db]}')));
-    expect(refusal).toMatchObject({ message: expect.stringContaining('catalog-info.yaml:4'), hint: expect.stringContaining('component:NAME') });
+    expect(refusal).toMatchObject({
+      message: expect.stringContaining('catalog-info.yaml:4'),
+      hint: expect.stringContaining('component:NAME'),
+    });
   });
 });

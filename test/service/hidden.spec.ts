@@ -85,11 +85,11 @@ async function build(lens: Lens, own: World, exists: (key: string) => boolean) {
   }
   const engineRuns: Record<string, string> = {};
   for (const { key, deploys } of entities) {
+    lens.clock.now = NOW + KEYS.indexOf(key);
     await lens.call('report_entity_checks', {
       entity_uuid: key,
       body: { checks: [{ name: 'tls', status: 'failed' }] },
     });
-    lens.clock.now = NOW + KEYS.indexOf(key);
     const start = { process: 'deploy', entity: key, properties: { peer: key }, idempotency_key: key };
     if (deploys) engineRuns[key] = (await lens.call('curated_run_process', start)).instanceUUID;
   }
@@ -155,7 +155,8 @@ function callsFor(runs: string[], entities: string[]): Record<string, object[]> 
     curated_get_processes: [{}, ...each(resources, (resource) => ({ resource }))],
     check_process_readiness: entities.flatMap((entity_uuid) =>
       each([{}, { peer: entity_uuid }, { peer: 'db' }], (selectedProperties) => ({
-        resource_uuid: entity_uuid.startsWith('vaults') ? 'vaults' : 'services', process_uuid: 'deploy',
+        resource_uuid: entity_uuid.startsWith('vaults') ? 'vaults' : 'services',
+        process_uuid: 'deploy',
         entity_uuid,
         body: { selectedProperties },
       })),

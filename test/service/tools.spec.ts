@@ -8,7 +8,17 @@ import type { Lens } from '../support/open-instance.js';
 import { eachWithLens, failedRun } from './fixtures.js';
 import { CATALOG, deploy } from './starts-fixtures.js';
 
-const KEYWORDS = ['type', 'description', 'properties', 'required', 'additionalProperties', 'items', 'enum', 'default', 'anyOf'];
+const KEYWORDS = [
+  'type',
+  'description',
+  'properties',
+  'required',
+  'additionalProperties',
+  'items',
+  'enum',
+  'default',
+  'anyOf',
+];
 const TYPES = ['string', 'number', 'integer', 'boolean', 'object', 'array'];
 
 /** What in a schema some client is known to reject. */
@@ -19,7 +29,9 @@ function faultsOf(schema: any, path: string): string[] {
     ...(TYPES.includes(type) || (type === undefined && anyOf.length > 0) ? [] : [`${path} has no single type`]),
     ...(type === 'array' && !items ? [`${path} has no items`] : []),
     ...required.flatMap((name: string) => (name in properties ? [] : [`${path} requires the unknown ${name}`])),
-    ...[...anyOf, items, typeof others === 'object' && others].filter(Boolean).flatMap((own) => faultsOf(own, `${path}[]`)),
+    ...[...anyOf, items, typeof others === 'object' && others]
+      .filter(Boolean)
+      .flatMap((own) => faultsOf(own, `${path}[]`)),
     ...Object.entries(properties).flatMap(([name, own]) => faultsOf(own, `${path}.${name}`)),
   ];
 }
@@ -33,7 +45,12 @@ describe('the tool list', () => {
     expect(tools).toHaveLength(OPERATIONS.length);
     for (const { name, description, inputSchema } of tools) {
       expect(name).toMatch(/^[a-z][a-z0-9_]{0,39}$/);
-      expect([name, description.length < 400, inputSchema.type, inputSchema.anyOf]).toEqual([name, true, 'object', undefined]);
+      expect([name, description.length < 400, inputSchema.type, inputSchema.anyOf]).toEqual([
+        name,
+        true,
+        'object',
+        undefined,
+      ]);
       expect(faultsOf(inputSchema, name)).toEqual([]);
     }
   });
@@ -60,26 +77,31 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
     called.add(name);
     return answer;
   };
-  const ask = { id: 'ask', type: 'decision', question: 'Go on?', answers: ['yes', 'no'], store: 'answer' };
+  const ask = { id: 'ask', type: 'decision', question: 'Go on?', answers: ['yes', 'no'], to: 'answer' };
   await call('apply_definitions', { body: { definitions: [deploy({ slug: 'asks', elements: [ask] })] } });
-  await call('report_run_events', { body: ['a', 'b'].flatMap((run) => failedRun(run, { entity: 'ledger', log: 'Error: no\n' })) });
+  await call('report_run_events', {
+    body: ['a', 'b'].flatMap((run) => failedRun(run, { entity: 'ledger', log: 'Error: no\n' })),
+  });
   await call('report_entity_checks', { entity_uuid: 'ledger', body: { checks: [{ name: 'tls', status: 'passed' }] } });
   const subject = { resource_uuid: 'services', entity_uuid: 'ledger', process_uuid: 'deploy' };
   await call('check_process_readiness', subject);
-  const { uuid } = await call('run_process', subject);
+  const { instanceUUID: uuid } = await call('run_process', subject);
   await call('control_process_run', { run_uuid: uuid, body: { action: 'stop' } });
   const { instanceUUID } = await call('curated_run_process', { process: 'asks', entity: 'ledger' });
   await call('curated_get_process_instance', { instance_uuid: instanceUUID });
   await call('decide_approval', { run_uuid: instanceUUID, body: { decision: 'yes' } });
-  for (const name of ['get_process_run', 'get_run_log', 'get_run_events', 'wait_process_run']) await call(name, { run_uuid: 'a' });
+  for (const name of ['get_process_run', 'get_run_log', 'get_run_events', 'wait_process_run'])
+    await call(name, { run_uuid: 'a' });
   await call('compare_process_runs', { run_uuid: 'a', baseline_run_uuid: 'b' });
-  for (const name of ['find_operations', 'get_entity_summary', 'get_entity_relation_graph']) await call(name, { entity_uuid: 'ledger' });
+  for (const name of ['find_operations', 'get_entity_summary', 'get_entity_relation_graph'])
+    await call(name, { entity_uuid: 'ledger' });
   await call('search_catalog', { body: { query: 'led' } });
   await call('get_resource_entities', { resource_uuid: 'services' });
   await call('set_secret', { name: 'key', body: { value: 'long enough' } });
   await call('delete_secret', { name: 'key' });
   await call('list_definitions', { kind: 'Entity' });
-  for (const name of ['get_definition', 'delete_definition']) await call(name, { kind: 'Entity', reference: 'billing' });
+  for (const name of ['get_definition', 'delete_definition'])
+    await call(name, { kind: 'Entity', reference: 'billing' });
 
   await lens.apply({ kind: 'Collection', slug: 'careful', tools: ['run_process'], confirm: true });
   const { id, token } = await call('create_token', { body: { user: 'ann', collections: ['careful'] } });

@@ -10,7 +10,8 @@ export async function openInstance(start = '2026-05-25T12:00:00Z', encryptionKey
   const folder = mkdtempSync(join(tmpdir(), 'runlens-test-'));
   const clock = { now: Date.parse(start) };
   const faults: unknown[] = [];
-  const open = () => Instance.open({ folder, encryptionKey, now: () => clock.now, onFault: (error) => faults.push(error) });
+  const open = () =>
+    Instance.open({ folder, encryptionKey, now: () => clock.now, onFault: (error) => faults.push(error) });
   const lens = {
     folder,
     clock,

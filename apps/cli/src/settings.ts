@@ -35,7 +35,7 @@ export function parseJsonArgument(name: string, text: string): unknown {
 
 export function checkUrl(name: string, url: string | undefined): string | undefined {
   if (url === undefined || (/^https?:\/\//i.test(url) && URL.canParse(url))) return url;
-  throw new UsageError(`${name} must be an http:// or https:// address, not "${url}".`);
+  throw new UsageError(`${name} must be an http:// or https:// address.`);
 }
 
 /** A flag outranks a variable, and also the variable of the flag that it excludes. */

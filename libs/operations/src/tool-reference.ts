@@ -15,6 +15,7 @@ and an argument of \`runlens call\`. Path and query parameters stand at the top 
 Answers stay within \`maxBytes\` (default 24,000). Lists take \`limit\` with \`offset\` or \`cursor\`.`;
 
 function typeOf({ anyOf, enum: values, items, type }: Schema): string {
+  if (anyOf?.length === 2 && anyOf[1]!.items) return `one or more of ${typeOf(anyOf[0]!)}`;
   if (anyOf) return [...new Set(anyOf.map(typeOf))].join(' or ');
   if (values) return values.map((value) => `\`${value}\``).join(', ');
   return items ? `list of ${typeOf(items)}` : (type ?? 'any');

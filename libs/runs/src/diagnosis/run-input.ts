@@ -3,11 +3,11 @@ import { Budgeted } from '#operations/paging';
 import { notFound } from '#operations/refusal';
 import type { Attempt, RunState } from '../state/run-state.js';
 
-export const RUN_REFERENCE = "Its uuid, the start of that, or the reporter's key.";
+export const RUN_REFERENCE = "Or its start, or the reporter's key.";
 
 export class RunInput extends Budgeted {
   @Required(text(), RUN_REFERENCE) run_uuid!: string;
-  @Optional(integer(1), "The run's attempt; by default the latest.") attempt?: number;
+  @Optional(integer(1), 'By default the latest.') attempt?: number;
 }
 
 export function attemptOf(run: RunState, number: number = run.latestAttempt): Attempt {

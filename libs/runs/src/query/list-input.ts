@@ -46,12 +46,12 @@ export class RunFilter extends Paged {
   @Optional(names) entity?: string[];
   @Optional(names) resource?: string[];
   @Optional(people, "The entity's present team.") team?: (string | Context)[];
-  @Optional(people) initiator?: (string | Context)[];
+  @Optional(people, 'As team.') initiator?: (string | Context)[];
   @Optional(names, 'Such as github, exec or report.') source?: string[];
   @Optional(mapOf(oneOrMore(labelValue)), 'Such as {"branch":"main"}.') labels?: Record<string, string[]>;
   @Optional(BOUND, 'An ISO date or time, {"last":"24h"}, or a calendar period, which alone means just that period.')
   since?: Bound;
-  @Optional(BOUND, 'Excluded. A period counts from its start.') until?: Bound;
+  @Optional(BOUND, 'As since, but excluded. A period means its start.') until?: Bound;
   @Optional(text(64), 'IANA name.', 'UTC') timezone!: string;
   @Optional(oneOf(['started', 'finished']), '', 'started') timeField!: 'started' | 'finished';
 }

@@ -204,7 +204,7 @@ it('answers a user the same whether or not hidden entities and their runs exist'
       await build(bare, own, (key) => isVisible(own, key));
       const reported = (await full.list({ source: 'report', limit: 500 })).items.map(({ uuid }: any) => uuid);
       const uuids = (await full.call('query_catalog')).items.map(({ uuid }: any) => uuid);
-      const runs = [...reported, 'run-0', 'run-1', ...'0123', ...Object.values(engineRuns)];
+      const runs = [...reported, 'run-0', 'run-1', '0', '1', '2', ...Object.values(engineRuns)];
       for (const [tool, calls] of Object.entries(callsFor(runs, [...KEYS, ...SLUGS, 'apj', ...uuids.slice(4, 7)]))) {
         for (const args of calls) {
           const [a, b] = [await full.tool(tool, args, 'ann'), await bare.tool(tool, args, 'ann')];

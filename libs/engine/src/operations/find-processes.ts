@@ -16,7 +16,6 @@ import { planFor } from '../plan/current-plan.js';
 import { approvalOf, isSkippable, tasksOf } from '../plan/plan.js';
 import type { Plan } from '../plan/plan.js';
 import { contextPaths, usesIn } from '../plan/template-uses.js';
-import { referencesFor } from './start-subject.js';
 
 export type NamedParameter = Parameter & { name: string };
 

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { EventLog } from '#event-log/event-log';
 import type { Sealer } from '#event-log/sealer';
@@ -50,6 +51,13 @@ export class Engine {
   /** Does the work while nothing else changes the run. It is done again if another node wrote first. */
   inTurn<Result>(uuid: string, work: (held: Held) => Promise<Result>): Promise<Result> {
     return this.queue.run(uuid, async () => work(this.unfinished.get(uuid) ?? (await this.load(uuid))));
+  }
+
+  /** A UUID that no run has, and whose stream therefore need not be read. */
+  newUuid(): string {
+    const uuid = randomUUID();
+    this.unfinished.set(uuid, { uuid, revision: 0 });
+    return uuid;
   }
 
   /** A command that cannot be obeyed throws a Refusal. */

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { linesOf, readable, stripAnsi } from './clean.js';
 import { MASK, isSecretName, maskPatterns } from './secret-patterns.js';
 
@@ -130,16 +131,23 @@ export class Redactor {
   }
 }
 
+const verdicts = new LRUCache<string, boolean>({ max: 2000, memoMethod: isSecretName });
+
+/** The same few keys come again and again. */
+function isSecretKey(name: string): boolean {
+  return name.length > 40 ? isSecretName(name) : verdicts.memo(name);
+}
+
 /** The name that a member is judged by: `{secrets: {db: x}}` and `{name: 'TOKEN', value: x}` both call x a secret. */
 function nameOf(key: string, holder: object, holderName: string): string {
   if (Array.isArray(holder)) return holderName;
   if (key === 'value' && 'name' in holder && typeof holder.name === 'string' && isSecretName(holder.name))
     return holder.name;
-  return isSecretName(holderName) && !ABOUT_A_SECRET.test(key) ? holderName : key;
+  return isSecretKey(holderName) && !ABOUT_A_SECRET.test(key) ? holderName : key;
 }
 
 function holdsSecret(name: string, value: unknown): value is string | number {
-  return ((typeof value === 'string' && value !== '') || typeof value === 'number') && isSecretName(name);
+  return ((typeof value === 'string' && value !== '') || typeof value === 'number') && isSecretKey(name);
 }
 
 /** The secrets in an environment or a set of parameters: values under secret-looking names, and passwords in URLs. */

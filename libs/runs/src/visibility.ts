@@ -32,11 +32,7 @@ export function sightOf(caller: Caller, table: RunTable, catalog: Catalog): Sigh
 }
 
 /** The run that a UUID, the start of one, or a run's key stands for, among those the caller may see. */
-export async function findRun(
-  reference: string,
-  caller: Caller,
-  { index, catalog, runs }: RunServices,
-): Promise<RunState> {
+export function findRunUuid(reference: string, caller: Caller, { index, catalog }: RunServices): string {
   const { columns, words } = index.table;
   const wanted = reference.trim();
   const seen = index.named(wanted).filter(({ id }) => sees(caller, words.scope.words[columns.scope[id]!], catalog));
@@ -46,5 +42,9 @@ export async function findRun(
   const [uuid, ...others] = new Set((exact.length > 0 ? exact : seen).map((row) => row.uuid));
   if (uuid === undefined) throw notFound('Run', reference, "list_process_runs gives each run's uuid.");
   if (others.length > 0) throw ambiguous('Run', reference, [uuid, ...others].toSorted());
-  return runs.load(uuid);
+  return uuid;
+}
+
+export async function findRun(reference: string, caller: Caller, services: RunServices): Promise<RunState> {
+  return services.runs.load(findRunUuid(reference, caller, services));
 }

@@ -8,7 +8,7 @@ import { sightOf } from '#runs/visibility';
 
 export const NO_WORKER = 'No worker is running, so its tasks and timers wait. Start runlens serve on this data folder.';
 
-export function referencesFor(caller: Caller, { index: { table }, catalog }: RunServices): References {
+function referencesFor(caller: Caller, { index: { table }, catalog }: RunServices): References {
   return new References(caller, sightOf(caller, table, catalog), table, catalog);
 }
 

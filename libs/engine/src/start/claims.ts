@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import type { Definitions } from '#catalog/catalog';
 import type { EventLog } from '#event-log/event-log';
 import type { Follower } from '#event-log/follower';
@@ -25,6 +26,8 @@ class LimitAdded extends Error {}
  */
 export class Claims {
   private readonly queue = new WriteQueue(() => undefined);
+  /** By stream: this node's last claim, whose run has started. If another came since, the next append fails. */
+  private readonly started = new LRUCache<string, number>({ max: 10_000 });
 
   constructor(
     private readonly log: EventLog,
@@ -35,7 +38,9 @@ export class Claims {
   /** Keeps this node's own starters from abandoning each other. `work` may be called more than once. */
   async inTurn(process: string, entity: string, work: (claim: Claim) => Promise<void>): Promise<void> {
     const streams = this.streamsFor(process, entity);
+    let claimed: number[] = [];
     const claim: Claim = async ({ uuid, revision }, check) => {
+      claimed = [];
       const revisions = await allOf(streams.map((stream) => this.settle(stream)));
       await this.follower.catchUp();
       if (this.streamsFor(process, entity).length > streams.length) throw new LimitAdded();
@@ -44,12 +49,16 @@ export class Claims {
       await allOf(
         streams.map((stream, i) => this.log.append(stream, revisions[i]!, [{ type: 'Claimed', version: 1, data }])),
       );
+      claimed = revisions.map((own) => own + 1);
       return checked;
     };
     try {
       await streams.reduceRight(
         (inner, stream) => () => this.queue.run(stream, inner),
-        () => work(claim),
+        async () => {
+          await work(claim);
+          claimed.forEach((revision, i) => this.started.set(streams[i]!, revision));
+        },
       )();
     } catch (error) {
       if (!(error instanceof LimitAdded)) throw error;
@@ -64,6 +73,8 @@ export class Claims {
   }
 
   private async settle(stream: string): Promise<number> {
+    const known = this.started.get(stream);
+    if (known !== undefined && this.started.delete(stream)) return known;
     const [last] = await this.log.read(stream, { backward: true, limit: 1 });
     if (!last) return 0;
     const { run, revision } = last.data as Claimed;

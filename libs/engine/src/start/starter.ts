@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { v5 as uuidV5 } from 'uuid';
 import type { Defined } from '#catalog/definitions';
 import { secretsIn } from '#evidence/redactor';
@@ -91,7 +90,7 @@ export class Starter {
   async start(request: StartRequest): Promise<string> {
     const { engine, claims, services } = this;
     const { process, entity, caller, idempotencyKey } = request;
-    const uuid = this.keyedUuid(request) ?? randomUUID();
+    const uuid = this.keyedUuid(request) ?? engine.newUuid();
     await claims.inTurn(process.slug, entity.uuid, (claim) =>
       engine.inTurn(uuid, async (held) => {
         if (held.state) {

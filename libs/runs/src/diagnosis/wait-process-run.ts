@@ -4,7 +4,7 @@ import { Budgeted } from '#operations/paging';
 import type { RunServices } from '../run-services.js';
 import { conditionsOf } from '../state/progress.js';
 import type { RunState } from '../state/run-state.js';
-import { findRun } from '../visibility.js';
+import { findRunUuid } from '../visibility.js';
 import { RUN_REFERENCE, attemptOf } from './run-input.js';
 import { standingOf } from './standing.js';
 import type { Standing } from './standing.js';
@@ -65,10 +65,10 @@ export const waitProcessRun: Operation<WaitInput, RunServices> = {
   route: { method: 'GET', path: '/process-runs/:run_uuid/wait' },
   input: WaitInput,
   async handle(input, caller, services): Promise<WaitAnswer> {
-    const run = await waitFor((await findRun(input.run_uuid, caller, services)).uuid, input, services);
+    const run = await waitFor(findRunUuid(input.run_uuid, caller, services), input, services);
     // A right that was taken away during the wait counts.
     const now = caller.again();
-    if (now.rights !== caller.rights) await findRun(run.uuid, now, services);
+    if (now.rights !== caller.rights) findRunUuid(run.uuid, now, services);
     return { timedOut: !isReached(run, input), ...(await standingOf(run, input.maxBytes, now, services)) };
   },
 };

@@ -12,7 +12,7 @@ export type FilterOptions = Partial<
     Record<'limit' | 'offset', number>
 >;
 
-function boundOf(flag: string, given: string | undefined): unknown {
+export function boundOf(flag: string, given: string | undefined): unknown {
   if (given === undefined || /^\d{4}-\d\d/.test(given)) return given;
   if (/^now$/i.test(given)) return new Date().toISOString();
   const words = given.trim().toLowerCase().replace('today', 'this-day').replace('yesterday', 'last-day');

@@ -42,8 +42,10 @@ export class Gate {
   }
 
   /** Asked again once the body is in, so that a slow upload cannot outlast a revocation. */
-  callerOf(request: FastifyRequest): Caller {
-    return this.admitted.get(request)!.again();
+  callerOf(request: FastifyRequest, calls = 1): Caller {
+    const caller = this.admitted.get(request)!.again();
+    this.access.charge(caller, calls - 1);
+    return caller;
   }
 
   /** A page can point a name of its own at this address, but cannot choose the Host and Origin that browsers send. */

@@ -51,7 +51,7 @@ export class McpController implements OnModuleDestroy {
     if (parsedBody === undefined)
       return reply.code(400).send(rpcError(-32700, 'Parse error: the body is not valid JSON.'));
 
-    const caller = this.gate.callerOf(request);
+    const caller = this.gate.callerOf(request, Array.isArray(parsedBody) ? parsedBody.length : 1);
     const toolbox = this.instance.registry.toolboxOf(caller);
     const web = toWebRequest(request);
     const authInfo: AuthInfo = { token: '', clientId: caller.user, scopes: [], extra: { toolbox } };

@@ -45,7 +45,16 @@ export class Access {
 
   /** The one who made an earlier call, with what they hold now. */
   callerFrom({ user, token, within }: Origin): Caller {
-    return token === undefined ? this.callerNamed(user, within) : this.callerWith(this.tokens.withId(token), within);
+    if (token !== undefined) return this.callerWith(this.tokens.withId(token), within);
+    // By key alone: the slug of a deleted user may be the name of another.
+    const known = this.catalog.of('User').withKey(user);
+    if (!known) throw unauthenticated(`The user ${user} has been deleted.`);
+    return this.callerOf(known, undefined, within);
+  }
+
+  /** Counts the further calls of a request that holds several. */
+  charge({ token }: Caller, calls: number): void {
+    if (token !== undefined && calls > 0) this.rateLimit.spend(token, calls);
   }
 
   private callerWith(token: Token | undefined, within: readonly string[] | undefined): Caller {
@@ -60,7 +69,7 @@ export class Access {
     if (this.revision !== this.catalog.revision) this.rights.clear();
     if (this.revision !== this.catalog.revision || this.callers.size > KEPT_CALLERS) this.callers.clear();
     this.revision = this.catalog.revision;
-    const key = `${user.slug} ${token?.id} ${within?.join()}`;
+    const key = JSON.stringify([user.slug, token?.id, within]);
     let caller = this.callers.get(key);
     if (caller) return caller;
     const rights = this.rights.get(user.slug) ?? rightsOf(user, this.catalog);

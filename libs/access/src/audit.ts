@@ -11,7 +11,7 @@ const DAY_MS = 86_400_000;
 const FLUSH_MS = 1000;
 const RECORDS_PER_EVENT = 200;
 const READ_BATCH = 20;
-const ROOM = { textLength: 200, values: 60 };
+const ROOM = { textLength: 200, values: 60, depth: 12 };
 
 export interface AuditRecord {
   at: number;
@@ -56,7 +56,7 @@ export class Audit {
       kind: operation?.kind,
       via,
       // What a mistyped tool was sent may be a secret that nothing marks as one.
-      arguments: operation ? shownArguments(call, ROOM, this.catalog) : null,
+      arguments: operation ? shownArguments(operation, call.args, ROOM, this.catalog) : null,
       status,
       code: body.error?.code,
       durationMs: Math.round(durationMs * 10) / 10,

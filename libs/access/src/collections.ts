@@ -1,5 +1,6 @@
 import type { Definitions } from '#catalog/catalog';
 import type { Collection, Definition, User } from '#catalog/definitions';
+import { isAdmin } from '#operations/caller';
 import type { Caller, Rights } from '#operations/caller';
 import type { Operation } from '#operations/operation';
 import { InputFault } from '#operations/parse-input';
@@ -50,6 +51,36 @@ export function toolsOf(
   }
   if ([...tools.values()].some(({ confirm }) => confirm)) tools.set(FOLLOW_UP, { confirm: false });
   return { tools, collections };
+}
+
+/** The first of the tools that the caller lacks, or has only with a confirmation that these go without. */
+export function toolBeyond({ tools: own }: Caller, tools: Caller['tools']): string | undefined {
+  return [...tools].find(
+    ([name, { confirm }]) => name !== FOLLOW_UP && (!own.has(name) || (own.get(name)!.confirm && !confirm)),
+  )?.[0];
+}
+
+/** Joining a team gives its collections, so whoever adds a member must have their tools on the same terms. */
+export function checkJoining(
+  definition: Definition,
+  caller: Caller,
+  catalog: Definitions,
+  operations: readonly Operation[],
+): void {
+  if (definition.kind !== 'User' || isAdmin(caller.rights)) return;
+  const before = catalog.of('User').withKey(definition.slug) ?? { kind: 'User', slug: definition.slug };
+  const only = catalog
+    .of('Collection')
+    .all()
+    .flatMap((collection) => (mayUse(collection, before) ? [] : [collection.slug]));
+  const wider = toolBeyond(caller, toolsOf(definition, caller.rights, { only }, catalog, operations).tools);
+  if (wider)
+    throw new Refusal(
+      403,
+      'FORBIDDEN',
+      `Those teams would give ${definition.slug} the tool ${wider} on better terms than you have.`,
+      'Nobody can grant more than they hold. Ask an admin.',
+    );
 }
 
 export function checkCollection(

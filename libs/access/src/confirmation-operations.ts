@@ -59,7 +59,9 @@ function rowOf(
     jsonBytes(value ?? null) > bytes ? `${jsonBytes(value)} bytes. Raise maxBytes in get_confirmation.` : value;
   const outcome = held.outcome === undefined ? undefined : (sealer.openJson(held.outcome) as Outcome);
   // The answer may be a new token, which is for the one who asked, or for whoever holds the folder.
-  const isOwn = caller.user === origin.user && (caller.token === origin.token || caller.token === undefined);
+  const holdsFolder = caller.token === undefined && caller.within === undefined;
+  const isSender = caller.token === origin.token && (caller.token !== undefined || origin.within !== undefined);
+  const isOwn = caller.user === origin.user && (isSender || holdsFolder);
   const response = isOwn ? outcome?.body.response : new Redactor().value(outcome?.body.response);
   return {
     id,

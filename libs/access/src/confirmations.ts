@@ -99,7 +99,12 @@ export class Confirmations implements View {
             `${MAX_PENDING} of your calls await confirmation.`,
             'Have them decided first: runlens confirm',
           );
-        const shown = shownArguments({ operation, args }, { textLength: MAX_BYTES, values: Infinity }, catalog);
+        const shown = shownArguments(
+          operation!,
+          args,
+          { textLength: MAX_BYTES, values: Infinity, depth: Infinity },
+          catalog,
+        );
         const facts = {
           origin: { user, token, within },
           tool,
@@ -143,6 +148,16 @@ export class Confirmations implements View {
       }
       return this.withId(id)!;
     });
+  }
+
+  async rejectAllOf(user: string, by: string): Promise<void> {
+    const decision = { approved: false, by, comment: 'The user was deleted.' };
+    for (const { id } of this.pending().filter(({ origin }) => origin.user === user)) {
+      await this.queue.run(id, async () => {
+        const held = this.withId(id)!;
+        if (!held.decision) await this.append(id, held.revision, 'ConfirmationDecided', { decision });
+      });
+    }
   }
 
   private select(where: string, value: string | number): Confirmation[] {

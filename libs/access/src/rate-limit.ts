@@ -13,9 +13,9 @@ export class RateLimit {
     private readonly now: () => number,
   ) {}
 
-  spend(token: string): void {
+  spend(token: string, calls = 1): void {
     const now = this.now();
-    const evenAt = Math.max(now, this.evenAt.get(token) ?? 0) + MINUTE_MS / this.perMinute;
+    const evenAt = Math.max(now, this.evenAt.get(token) ?? 0) + (calls * MINUTE_MS) / this.perMinute;
     const earlyMs = Math.round(evenAt - now - MINUTE_MS);
     if (earlyMs <= 0) return void this.evenAt.set(token, evenAt);
     const retryAfterSeconds = Math.ceil(earlyMs / 1000);
@@ -23,7 +23,7 @@ export class RateLimit {
       429,
       'RATE_LIMITED',
       `This token has passed its limit of ${this.perMinute} calls a minute.`,
-      `Send it again in ${retryAfterSeconds} s.`,
+      calls < this.perMinute || calls === 1 ? `Send it again in ${retryAfterSeconds} s.` : 'Send smaller batches.',
       { retryAfterSeconds },
     );
   }

@@ -1,20 +1,25 @@
 import { DateTime } from 'luxon';
 import type { Catalog } from '#catalog/catalog';
+import type { User } from '#catalog/definitions';
 import { beyond, grantsOf } from '#catalog/roles';
+import { isAdmin } from '#operations/caller';
+import type { Caller } from '#operations/caller';
 import { DURATION_FORM, isoTime, parseDuration } from '#operations/duration';
 import { Optional, Required, listOf, nested, text } from '#operations/fields';
 import type { Operation } from '#operations/operation';
 import { OffsetPaged, pageOfAll } from '#operations/paging';
 import { Refusal, invalid, notFound, quote } from '#operations/refusal';
-import { allBindingsOf } from './rights.js';
+import { toolBeyond, toolsOf } from './collections.js';
+import { allBindingsOf, rightsOf } from './rights.js';
 import { stateOf } from './tokens.js';
 import type { Token, Tokens } from './tokens.js';
 
 const DEFAULT_LIFETIME = '90d';
 
-interface Services {
+export interface TokenServices {
   catalog: Catalog;
   tokens: Tokens;
+  operations: readonly Operation[];
   now: () => number;
 }
 
@@ -50,6 +55,18 @@ function expiryOf(expires: string, now: number): number {
   throw invalid(`expires ${quote(expires)} is not a time to come.`, `Use ${DURATION_FORM}, an ISO date, or never.`);
 }
 
+function beyondCaller(message: string): Refusal {
+  return new Refusal(403, 'FORBIDDEN', message, 'Nobody can grant, or take away, more than they hold. Ask an admin.');
+}
+
+function checkHoldsAllOf(user: User, { rights }: Caller, catalog: Catalog): void {
+  const excess = beyond(
+    rights,
+    allBindingsOf(user, catalog).flatMap((binding) => grantsOf(binding, catalog)),
+  );
+  if (excess) throw beyondCaller(`${user.slug} holds ${excess.permission} where you do not.`);
+}
+
 class CreateBody {
   @Required(text()) user!: string;
   @Optional(text(200), 'What it is for.') name?: string;
@@ -61,7 +78,7 @@ class CreateInput {
   @Required(nested(CreateBody)) body!: CreateBody;
 }
 
-export const createToken: Operation<CreateInput, Services> = {
+export const createToken: Operation<CreateInput, TokenServices> = {
   name: 'create_token',
   description: 'Make a token for a user. It is shown this once.',
   kind: 'write',
@@ -69,7 +86,7 @@ export const createToken: Operation<CreateInput, Services> = {
   permission: 'manage:tokens',
   route: { method: 'POST', path: '/tokens' },
   input: CreateInput,
-  async handle({ body }, caller, { catalog, tokens, now }): Promise<TokenRow & { token: string }> {
+  async handle({ body }, caller, { catalog, tokens, operations, now }): Promise<TokenRow & { token: string }> {
     const latest = caller.expiresAt ?? Infinity;
     const expiresAt = body.expires
       ? expiryOf(body.expires, now())
@@ -83,17 +100,11 @@ export const createToken: Operation<CreateInput, Services> = {
       throw new Refusal(403, 'FORBIDDEN', 'A token cannot make a wider or longer-lived token.', hint);
     }
     const user = catalog.of('User').resolve(body.user);
-    const excess = beyond(
-      caller.rights,
-      allBindingsOf(user, catalog).flatMap((binding) => grantsOf(binding, catalog)),
-    );
-    if (excess) {
-      throw new Refusal(
-        403,
-        'FORBIDDEN',
-        `${user.slug} holds ${excess.permission} where you do not.`,
-        'Nobody can grant more than they hold. Ask an admin.',
-      );
+    checkHoldsAllOf(user, caller, catalog);
+    if (!isAdmin(caller.rights)) {
+      const { tools } = toolsOf(user, rightsOf(user, catalog), { only: collections }, catalog, operations);
+      const wider = toolBeyond(caller, tools);
+      if (wider) throw beyondCaller(`${user.slug} has the tool ${wider} on better terms than you have.`);
     }
     const { id, secret } = await tokens.issue({
       user: user.slug,
@@ -102,6 +113,8 @@ export const createToken: Operation<CreateInput, Services> = {
       parent: caller.token,
       expiresAt: Number.isFinite(expiresAt) ? expiresAt : null,
     });
+    // Deleting the user meanwhile cannot have revoked a token that was not stored yet.
+    if (!catalog.of('User').withKey(user.slug)) await tokens.revoke(id, caller.user);
     return { token: secret, ...rowOf(tokens.withId(id)!, now()) };
   },
 };
@@ -110,7 +123,7 @@ class ListInput extends OffsetPaged {
   @Optional(text()) user?: string;
 }
 
-export const listTokens: Operation<ListInput, Services> = {
+export const listTokens: Operation<ListInput, TokenServices> = {
   name: 'list_tokens',
   description: 'List tokens, oldest first, without their secrets.',
   kind: 'read',
@@ -129,7 +142,7 @@ class RevokeInput {
   @Required(text(), 'From list_tokens.') token_id!: string;
 }
 
-export const revokeToken: Operation<RevokeInput, Services> = {
+export const revokeToken: Operation<RevokeInput, TokenServices> = {
   name: 'revoke_token',
   description: 'End a token at once.',
   kind: 'write',
@@ -139,9 +152,11 @@ export const revokeToken: Operation<RevokeInput, Services> = {
   permission: 'manage:tokens',
   route: { method: 'DELETE', path: '/tokens/:token_id' },
   input: RevokeInput,
-  async handle({ token_id: reference }, caller, { tokens, now }): Promise<TokenRow> {
+  async handle({ token_id: reference }, caller, { catalog, tokens, now }): Promise<TokenRow> {
     const token = tokens.withId(reference.toLowerCase()) ?? tokens.withSecret(reference);
     if (!token) throw notFound('Token', reference.slice(0, 12), 'list_tokens gives the ids.');
+    const user = catalog.of('User').withKey(token.user);
+    if (user) checkHoldsAllOf(user, caller, catalog);
     await tokens.revoke(token.id, caller.user);
     return rowOf(tokens.withId(token.id)!, now());
   },

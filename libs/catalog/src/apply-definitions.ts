@@ -140,7 +140,7 @@ export const applyDefinitions: Operation<ApplyInput, ApplyServices> = {
   permission: WRITE_PERMISSIONS,
   route: { method: 'POST', path: '/definitions' },
   input: ApplyInput,
-  async handle({ body: { definitions = [], files = [], dryRun, maxBytes } }, caller, services): Promise<ApplyAnswer> {
+  async handle({ body: { definitions = [], files = [], dryRun, maxBytes } }, sender, services): Promise<ApplyAnswer> {
     const given = [
       ...definitions.map((value, i) => ({ value, placeOf: (): string => `definition ${i + 1}` })),
       ...files.flatMap((file) => readFile(file.name, file.text ?? '')),
@@ -148,6 +148,8 @@ export const applyDefinitions: Operation<ApplyInput, ApplyServices> = {
     if (given.length === 0) throw invalid('There is no definition to apply.', 'Send body.definitions or body.files.');
     const { catalog } = services;
     const { changes, hints, count } = await catalog.change((draft) => {
+      // A change that was queued before this one may have taken a right away.
+      const caller = sender.again();
       const { written, hints: own } = withoutBackstage(given, catalog);
       const known = writerSees(caller, catalog);
       const sees: Sees = (item) => item.kind === 'Resource' || draft.changes.has(item.uuid) || known(item);

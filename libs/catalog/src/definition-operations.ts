@@ -75,6 +75,13 @@ export const getDefinition: Operation<ReadInput, { catalog: Catalog }> = {
   },
 };
 
+function namedByParameters({ parameters = {} }: Defined<'Action' | 'Process'>, kind: Kind): (string | undefined)[] {
+  return Object.values(parameters).map(({ type, resource, default: fallback }) => {
+    if (kind === 'Resource') return resource;
+    return kind === 'Entity' && type === 'entity' && typeof fallback === 'string' ? fallback : undefined;
+  });
+}
+
 function namesOf(item: Defined, kind: Kind): (string | undefined)[] {
   const people = (holders: ({ users?: string[]; teams?: string[] } | undefined)[]): string[] =>
     holders.flatMap((holder) => (kind === 'User' ? holder?.users : kind === 'Team' ? holder?.teams : []) ?? []);
@@ -93,10 +100,11 @@ function namesOf(item: Defined, kind: Kind): (string | undefined)[] {
     case 'RoleBinding':
       return kind === 'Role' ? [item.role] : [];
     case 'Action':
-      return people([item.approval]);
+      return [...people([item.approval]), ...namedByParameters(item, kind)];
     case 'Process': {
       const { elements = [], resources = [] } = item;
-      if (kind === 'Resource') return resources;
+      if (kind === 'Resource' || kind === 'Entity')
+        return [...(kind === 'Resource' ? resources : []), ...namedByParameters(item, kind)];
       return kind === 'Action'
         ? elements.map(({ action }) => action)
         : people(elements.flatMap(({ approval, deciders }) => [approval, deciders]));
@@ -150,17 +158,23 @@ export const deleteDefinition: Operation<DeleteInput, DeleteServices> = {
   permission: WRITE_PERMISSIONS,
   route: { method: 'DELETE', path: '/definitions/:kind/:reference' },
   input: DeleteInput,
-  async handle({ kind, reference }, caller, { catalog, retireUser }) {
+  async handle({ kind, reference }, { user, again }, { catalog, retireUser }) {
     const checked = (): Defined => {
+      const caller = again();
       const item = catalog.of(kind).resolve(reference, writerSees(caller, catalog));
       checkDeletion(item, caller, catalog);
       return item;
     };
-    if (kind === 'User') await retireUser(checked().slug, caller.user);
-    return catalog.change((draft) => {
+    const own = kind === 'User' && checked().slug === user;
+    // First, so that no crash leaves a token for a namesake. Whoever deletes themselves needs theirs until it is done.
+    if (kind === 'User' && !own) await retireUser(checked().slug, user);
+    const gone = await catalog.change((draft) => {
       const item = checked();
-      for (const own of [item, ...bindingsOn(item, catalog)]) draft.delete(own);
+      for (const each of [item, ...bindingsOn(item, catalog)]) draft.delete(each);
       return { kind, key: keyOf(item), uuid: item.uuid, deleted: true };
     });
+    // Again, for what was made meanwhile.
+    if (kind === 'User') await retireUser(gone.key, user);
+    return gone;
   },
 };

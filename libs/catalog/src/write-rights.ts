@@ -47,16 +47,27 @@ export function writerSees(caller: Caller, catalog: Catalog): (item: Defined) =>
 
 /** What someone may come to hold, or lose, through this version of a definition. `other` is the version it differs from. */
 function grantsThrough(item: Defined, other: Defined | undefined, all: Definitions): Grant[] {
-  if (item.kind === 'RoleBinding') return grantsOf(item, all);
+  if (item.kind === 'RoleBinding')
+    return needsOf(item, all).flatMap(({ target }) =>
+      permissionsOf(item, all).map((permission) => ({ permission, target })),
+    );
   if (item.kind === 'Role') return item.permissions.map((permission) => ({ permission }));
   if (item.kind === 'User') return bindingsOf(item, all).flatMap((binding) => grantsOf(binding, all));
-  if (item.kind !== 'Entity' || item.team === undefined || (other?.kind === 'Entity' && other.team === item.team))
-    return [];
-  const target = other?.kind === 'Entity' ? other : item;
+  if (item.kind !== 'Entity') return [];
+  const old = other?.kind === 'Entity' ? other : undefined;
+  const team = old?.team === item.team ? undefined : item.team;
+  // An entity that reports had only named takes its runs along into the resource that it is given.
+  const resource = old && old.resource !== item.resource ? item.resource : undefined;
+  if (team === undefined && resource === undefined) return [];
+  const target = old ?? item;
   return all
     .of('RoleBinding')
     .all()
-    .filter((binding) => binding.scope === OWN_TEAM && targetsOf(binding, all).some((own) => own?.team === item.team))
+    .filter((binding) =>
+      binding.scope === OWN_TEAM
+        ? targetsOf(binding, all).some((own) => own?.team === team)
+        : resource !== undefined && binding.scope === resource,
+    )
     .flatMap((binding) => permissionsOf(binding, all).map((permission) => ({ permission, target })));
 }
 

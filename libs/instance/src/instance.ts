@@ -1,6 +1,6 @@
 import { Access } from '#access/access';
 import { Audit } from '#access/audit';
-import { checkCollection } from '#access/collections';
+import { checkCollection, checkJoining } from '#access/collections';
 import { Confirmations } from '#access/confirmations';
 import { DEFAULT_CALLS_PER_MINUTE, RateLimit } from '#access/rate-limit';
 import { Tokens } from '#access/tokens';
@@ -79,14 +79,17 @@ export class Instance {
         checks,
         confirmations,
         audit,
+        operations: OPERATIONS,
         checkDefinition(definition, draft, caller) {
           engine.checkDefinition(definition, draft, caller);
           checkCollection(definition, caller, OPERATIONS);
+          checkJoining(definition, caller, catalog, OPERATIONS);
         },
         async retireUser(user, by) {
           for (const token of tokens.all()) if (token.user === user) await tokens.revoke(token.id, by);
           for (const { name, owner } of engine.secrets.usableBy(user))
             if (owner) await engine.secrets.delete(name, owner, by);
+          await confirmations.rejectAllOf(user, by);
         },
         async carryOut(origin, tool, args) {
           try {

@@ -4,6 +4,7 @@ import type { ConfirmationServices } from '#access/confirmation-operations';
 import { describeMe } from '#access/describe-me';
 import { queryAudit } from '#access/query-audit';
 import { createToken, listTokens, revokeToken } from '#access/token-operations';
+import type { TokenServices } from '#access/token-operations';
 import { applyDefinitions } from '#catalog/apply-definitions';
 import { deleteDefinition, getDefinition, listDefinitions } from '#catalog/definition-operations';
 import type { DeleteServices } from '#catalog/definition-operations';
@@ -30,7 +31,7 @@ import { getEntitySummary } from '#runs/query/get-entity-summary';
 import { listProcessRuns } from '#runs/query/list-process-runs';
 import { reportRunEvents } from '#runs/report/report-run-events';
 
-export interface Services extends EngineServices, ConfirmationServices, DeleteServices {
+export interface Services extends EngineServices, ConfirmationServices, DeleteServices, TokenServices {
   checks: EntityChecks;
   audit: Audit;
 }

@@ -99,6 +99,20 @@ describe('an entity', () => {
     });
   });
 
+  it('is found by its failed checks', async () => {
+    await lens.apply(service('a'), service('b'));
+    await report({ name: 'dns', status: 'failed' }, { name: 'tls', status: 'passed' });
+    const body = { where: { field: 'failedChecks', op: 'isNotEmpty' }, fields: ['failedChecks'] };
+    expect((await lens.call('query_catalog', { body })).items).toMatchObject([{ slug: 'a', failedChecks: ['dns'] }]);
+  });
+
+  it('that a report brings back after its deletion goes to no team', async () => {
+    await lens.apply(service('a', { team: 'blue' }));
+    await lens.call('delete_definition', { kind: 'Entity', reference: 'a' });
+    await lens.report(failedRun('r', { entity: 'services/a', team: 'red' }));
+    expect((await lens.call('get_entity_summary', { entity_uuid: 'a' })).team).toBeNull();
+  });
+
   it('is listed in a bare array, with page beside it only where that is cut', async () => {
     await lens.apply(service('b'), service('a'));
     const bodyOf = async (args: object) =>
@@ -145,6 +159,39 @@ describe('a Backstage file', () => {
     });
     expect((await lens.call('describe_me', {}, 'ann')).teams).toEqual(['red', 'sales']);
     expect(await apply(...FILE)).toMatchObject({ created: 0, updated: 0 });
+  });
+
+  it('gives the same dependants whichever side declares them, and its annotations to search', async () => {
+    await apply(
+      ...FILE.slice(0, 1),
+      document('Resource', '{name: db, annotations: {pager/id: PX12}}', '{dependencyOf: ["component:reports"]}'),
+      document('Component', '{name: reports}', '{}'),
+    );
+    const dependants = async (entity_uuid: string) =>
+      (await lens.call('get_entity_relation_graph', { entity_uuid, body: { direction: 'incoming' } })).paths.map(
+        ({ entity }: any) => entity,
+      );
+    expect([await dependants('db'), await dependants('reports')]).toEqual([
+      ['components/reports', 'components/shop'],
+      [],
+    ]);
+    expect((await lens.call('search_catalog', { body: { query: 'px12' } })).items).toMatchObject([{ slug: 'db' }]);
+  });
+
+  it('keeps memberships right when groups and users come apart', async () => {
+    const teamsOfKim = async () => (await lens.call('describe_me', {}, 'kim')).teams;
+    const groups = (members: string) =>
+      ['sales', 'ops'].map((name) => document('Group', `{name: ${name}}`, `{members: [${members}]}`));
+    await apply(document('User', '{name: kim}', '{memberOf: [red]}'));
+    await apply(...groups('kim'));
+    await apply(document('User', '{name: kim}', '{memberOf: [red]}'));
+    expect((await teamsOfKim()).toSorted()).toEqual(['ops', 'red', 'sales']);
+    await apply(...groups(''));
+    expect(await teamsOfKim()).toEqual(['red']);
+  });
+
+  it('is read with CR alone as its line end', async () => {
+    expect(await apply(`# ours\n${FILE[1]}`.replaceAll('\n', '\r'))).toMatchObject({ created: 3 });
   });
 
   it('is refused at its line where a reference has no kind', async () => {

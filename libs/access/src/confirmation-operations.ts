@@ -1,3 +1,7 @@
+import { CatalogSight } from '#catalog/catalog-sight';
+import type { Catalog } from '#catalog/catalog';
+import { keyOf } from '#catalog/definitions';
+import type { Defined } from '#catalog/definitions';
 import type { Sealer } from '#event-log/sealer';
 import { Redactor } from '#evidence/redactor';
 import { isAdmin } from '#operations/caller';
@@ -23,6 +27,7 @@ const CHANGERS = [
 ] as const;
 
 export interface ConfirmationServices {
+  catalog: Catalog;
   confirmations: Confirmations;
   tokens: Tokens;
   sealer: Sealer;
@@ -38,6 +43,8 @@ export interface ConfirmationRow {
   user: string;
   tool: string;
   arguments: unknown;
+  /** What the UUIDs among the arguments stand for. */
+  names?: string[];
   requestedAt: string;
   expiresAt: string;
   decidedBy?: string;
@@ -48,11 +55,21 @@ export interface ConfirmationRow {
 const mayDecide = ({ origin }: Confirmation, { user, rights }: Caller): boolean =>
   origin.user === user || isAdmin(rights);
 
+function namesIn(args: unknown, caller: Caller, catalog: Catalog): string[] | undefined {
+  const names = Object.values(args ?? {}).flatMap((value) =>
+    (['Process', 'Entity'] as const)
+      .flatMap((kind): Defined[] => [catalog.of(kind).withUuid(String(value).toLowerCase()) ?? []].flat())
+      .filter(CatalogSight.of(caller, catalog).sees)
+      .map((item) => `${item.kind} ${keyOf(item)}`),
+  );
+  return names.length > 0 ? names : undefined;
+}
+
 function rowOf(
   held: Confirmation,
   caller: Caller,
   maxBytes: number,
-  { sealer, now }: ConfirmationServices,
+  { catalog, sealer, now }: ConfirmationServices,
 ): ConfirmationRow {
   const { id, origin, tool, decision, requestedAt, expiresAt } = held;
   const within = (value: unknown, bytes: number): unknown =>
@@ -69,6 +86,7 @@ function rowOf(
     user: origin.user,
     tool,
     arguments: within(held.arguments, maxBytes * (outcome ? 0.3 : 0.9) - 300),
+    names: namesIn(held.arguments, caller, catalog),
     requestedAt: isoTime(requestedAt),
     expiresAt: isoTime(expiresAt),
     decidedBy: decision?.by,

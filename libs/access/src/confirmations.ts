@@ -122,7 +122,7 @@ export class Confirmations implements View {
         428,
         'CONFIRMATION_REQUIRED',
         `${tool} needs a person's confirmation. Nothing has changed.`,
-        `Ask ${user} or an admin to run: runlens confirm ${id}. That carries the call out, so do not send it again; get_confirmation tells how it went.`,
+        `Ask a person, as ${user} or any admin, to run: runlens confirm ${id}. That carries the call out, so do not send it again; get_confirmation tells how it went.`,
         { confirmation: { id, tool, arguments: shown, expiresAt: isoTime(held.expiresAt) } },
       );
     });

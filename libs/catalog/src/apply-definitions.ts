@@ -14,6 +14,7 @@ import { keepRunValues } from './entity-updates.js';
 import { linkDefinition } from './link-definition.js';
 import { invalidDefinition, parseDefinition, readFile } from './read-definitions.js';
 import type { Written } from './read-definitions.js';
+import { followMembers } from './team-members.js';
 import { WRITE_PERMISSIONS, checkWrite, writerSees } from './write-rights.js';
 
 class DefinitionFile {
@@ -76,12 +77,14 @@ function keepHiddenRelations(item: Defined<'Entity'>, old: Defined<'Entity'>, dr
 
 /** All definitions go into the draft before any is linked, so that their order does not matter. */
 function plan(
-  written: Written[],
+  given: Written[],
   { catalog, checkDefinition }: ApplyServices,
   draft: Draft,
   caller: Caller,
   sees: Sees,
 ): Change[] {
+  const written = [...given];
+  const isReadable = writerSees(caller, catalog);
   const places = new Map<string, Written>();
   const items = written.map((source): Defined => {
     const item = draft.define(at(source, () => parseDefinition(source.value)));
@@ -94,8 +97,14 @@ function plan(
     return item;
   });
   items.forEach((item, i) => at(written[i]!, () => linkDefinition(item, draft, sees)));
+  for (const [user, team] of followMembers(items, catalog, draft)) {
+    items.push(user);
+    written.push(written[team]!);
+  }
   for (const item of items) {
     const old = catalog.of(item.kind).withUuid(item.uuid);
+    // A team's file may repeat the team itself, which its writer can read but not change.
+    if (item.kind === 'Team' && old && isReadable(old) && canonicalJson(old) === canonicalJson(item)) continue;
     // An entity that is defined again gets its runs back, so it takes the right to the one that was deleted.
     checkWrite(caller, [old?.deleted && old.kind !== 'Entity' ? undefined : old, catalog], [item, draft]);
   }
@@ -125,7 +134,7 @@ function looseEndsOf(draft: Draft, sees: Sees): string[] {
   const named = loose.slice(0, 3).map(quote).join(', ');
   return loose.length > 0
     ? [
-        `Relations name ${named}${loose.length > 3 ? ' and more' : ''}, not defined so far. They take effect once it is.`,
+        `Relations name ${named}${loose.length > 3 ? ' and more' : ''}, not defined so far, or no access. They take effect once it is defined.`,
       ]
     : [];
 }
@@ -162,7 +171,12 @@ export const applyDefinitions: Operation<ApplyInput, ApplyServices> = {
       return planned;
     });
     const created = changes.filter(({ action }) => action === 'created').length;
-    const counts = { dryRun, created, updated: changes.length - created, unchanged: count - changes.length };
+    const counts = {
+      dryRun,
+      created,
+      updated: changes.length - created,
+      unchanged: Math.max(0, count - changes.length),
+    };
     return fitRows(changes.length, maxBytes, (shown) => ({
       ...counts,
       ...(hints.length > 0 && { hints }),

@@ -61,7 +61,6 @@ class Mapping {
   readonly skipped = new Set<string>();
   /** What the entities name, by kind and slug. It is defined if nothing else defines it. */
   readonly implied = new Map<string, Mapped>();
-  readonly members: [user: string, team: string][] = [];
 
   add(document: JsonObject, source: Written): void {
     const placeOf = (): string => source.placeOf([]);
@@ -85,10 +84,10 @@ class Mapping {
       textsIn(value).map((text) => referenceOf(text, undefined, namespace).slug);
 
     if (!resource) {
-      for (const user of slugsIn(spec.members)) this.members.push([imply('User', user), slug]);
+      const members = slugsIn(spec.members).map((user) => imply('User', user));
       const teams = slugsIn(spec.memberOf).map((team) => imply('Team', team));
       return void this.mapped.push({
-        value: kind === 'user' ? { kind: 'User', ...named, teams } : { kind: 'Team', ...named },
+        value: kind === 'user' ? { kind: 'User', ...named, teams } : { kind: 'Team', ...named, members },
         placeOf,
       });
     }
@@ -123,7 +122,7 @@ class Mapping {
 export function withoutBackstage(written: Written[], catalog: Definitions): { written: Written[]; hints: string[] } {
   const mapping = new Mapping();
   for (const source of written) if (isBackstage(source.value)) mapping.add(source.value, source);
-  const { mapped, implied, members, skipped } = mapping;
+  const { mapped, implied, skipped } = mapping;
   const native = written.filter(({ value }) => !isBackstage(value));
   for (const { value } of implied.size > 0 ? [...native, ...mapped] : []) {
     const { kind, slug } = objectIn(value);
@@ -140,14 +139,7 @@ export function withoutBackstage(written: Written[], catalog: Definitions): { wr
         ...source,
         value: { kind, slug, name, description, properties: { ...PROPERTIES, ...properties } },
       });
-    } else if (old.kind === 'User' && members.some(([user]) => user === slug)) {
-      mapped.push({ ...source, value: { kind, slug, name: old.name, description: old.description, teams: old.teams } });
     }
-  }
-  const users = new Map(mapped.flatMap(({ value }) => (value.kind === 'User' ? [[value.slug, value]] : [])));
-  for (const [slug, team] of members) {
-    const user = users.get(slug);
-    if (user) user.teams = [...new Set([...textsIn(user.teams), team])];
   }
   const hints =
     skipped.size > 0

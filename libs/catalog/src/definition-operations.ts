@@ -86,6 +86,8 @@ function namesOf(item: Defined, kind: Kind): (string | undefined)[] {
   const people = (holders: ({ users?: string[]; teams?: string[] } | undefined)[]): string[] =>
     holders.flatMap((holder) => (kind === 'User' ? holder?.users : kind === 'Team' ? holder?.teams : []) ?? []);
   switch (item.kind) {
+    case 'Team':
+      return people([{ users: item.members }]);
     case 'User':
     case 'Collection':
       return people([item]);

@@ -15,6 +15,7 @@ export const DISCOVERED = 'discovered';
 export class Team extends Named {
   @Required(text()) kind!: 'Team';
   @Required(slug) slug!: string;
+  @Optional(listOf(text(), 100_000), 'Users who are in it, besides those who name it in teams.') members?: string[];
 }
 
 export class User extends Named {

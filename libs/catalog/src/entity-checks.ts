@@ -59,6 +59,14 @@ export class EntityChecks implements View {
       .toSorted((a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status));
   }
 
+  /** By entity: the names of its checks that have failed. */
+  failed(): Map<string, string[]> {
+    const sql =
+      "SELECT entity, json_group_array(name ORDER BY name) FROM checks WHERE result ->> 'status' = 'failed' GROUP BY entity";
+    const rows = this.db.prepare<[], [string, string]>(sql).raw().all();
+    return new Map(rows.map(([entity, names]) => [entity, JSON.parse(names) as string[]]));
+  }
+
   report(entity: string, checks: Check[], by: string): Promise<void> {
     return this.queue.run(entity, async () => {
       const names = new Set(this.of(entity).map(({ name }) => name));

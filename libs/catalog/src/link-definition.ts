@@ -47,7 +47,8 @@ export function linkDefinition(definition: Definition, all: Definitions, sees: S
       return keyOf(all.of(kind).resolve(reference, sees));
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      const message = error.status === 404 ? `${kind} ${quote(reference)} is not defined.` : error.message;
+      const message =
+        error.status === 404 ? `${kind} ${quote(reference)} is not defined, or no access.` : error.message;
       throw new InputFault(path, message, error.hint);
     }
   };
@@ -101,6 +102,7 @@ export function linkDefinition(definition: Definition, all: Definitions, sees: S
       linkDeciders(definition, link);
       break;
     case 'Team':
+      definition.members &&= definition.members.map((user, i) => link('User', user, 'members', i));
   }
 }
 
@@ -143,11 +145,13 @@ function checkProperties({ resource, properties = {} }: Entity, declared: Record
 
 function refuseSecrets(value: unknown, path: Path): void {
   const text = typeof value === 'string' ? value.replace(/\{\{[^{}]*\}\}/g, MASK) : '';
-  if (maskPatterns(text) !== text) {
+  const masked = maskPatterns(text);
+  if (masked !== text) {
+    const at = text.split('').findIndex((letter, i) => letter !== masked[i]);
     throw new InputFault(
       path,
-      `${path.join('.')} seems to hold a secret.`,
-      'Definitions are stored in the clear: remove it.',
+      `${path.join('.')} seems to hold a secret${at > 0 ? ` after ${quote(masked.slice(Math.max(0, at - 30), at).toWellFormed())}` : ''}.`,
+      'Definitions are stored in the clear: remove it. If it is no secret, reword it.',
     );
   }
   if (typeof value !== 'object' || value === null) return;

@@ -22,7 +22,7 @@ export function invalidDefinition(place: string, message: string, hint: string):
 export function readFile(name: string, text: string): Written[] {
   const lines = new LineCounter();
   const placeAt = (offset: number): string => `${name}:${lines.linePos(offset).line}`;
-  const documents = parseAllDocuments(text.replace(/^\ufeff/, ''), {
+  const documents = parseAllDocuments(text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n'), {
     lineCounter: lines,
     prettyErrors: false,
     merge: true,

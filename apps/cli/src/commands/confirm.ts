@@ -13,17 +13,25 @@ interface Options {
   json?: boolean;
 }
 
+const namesOf = ({ names }: ConfirmationRow): string => (names ? `(${names.join(', ')}) ` : '');
+
 async function list(settings: Settings, json: boolean | undefined): Promise<void> {
   const items = await withCalls(settings, (call) => allPages<ConfirmationRow>(call, 'list_confirmations', {}));
   if (json) return printJson({ items, total: items.length });
   if (items.length === 0) return print('No call awaits confirmation.');
   const time = clock(localZone());
-  const rows = items.map((held) => [held.id, held.user, time(held.expiresAt), held.tool, plainJson(held.arguments)]);
+  const rows = items.map((held) => [
+    held.id,
+    held.user,
+    time(held.expiresAt),
+    held.tool,
+    `${namesOf(held)}${plainJson(held.arguments)}`,
+  ]);
   print(...(await table(['ID', 'USER', 'EXPIRES', 'TOOL', 'ARGUMENTS'], rows)));
 }
 
 async function agrees(held: ConfirmationRow): Promise<boolean> {
-  note(`${held.user} asks for ${held.tool} with:`, plainJson(held.arguments, 2));
+  note(`${held.user} asks for ${held.tool} with:`, namesOf(held) + plainJson(held.arguments, 2));
   if (!process.stdin.isTTY) throw new UsageError('There is no terminal to ask on. Add --yes or --reject.');
   const lines = createInterface({ input: process.stdin, output: process.stderr });
   return /^y(?:es)?$/i.test((await lines.question('Carry it out? [y/N] ').finally(() => lines.close())).trim());

@@ -2,6 +2,7 @@ import { invalid, quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
 import type { ValueType } from '../definition-parts.js';
 import type { Defined } from '../definitions.js';
+import type { EntityChecks } from '../entity-checks.js';
 import type { Entity } from './entity-rows.js';
 
 export interface Field {
@@ -24,12 +25,22 @@ const OWN: Field[] = [
   { name: 'status', type: 'string', read: ({ status }) => status ?? null },
 ];
 
-export const FIELD_NAMES = OWN.map(({ name }) => name);
+export const FIELD_NAMES = [...OWN.map(({ name }) => name), 'failedChecks'];
 
-export function fieldNamed(given: string, resource: Defined<'Resource'> | undefined): Field {
+/** What a query's fields are read from, besides the entity. */
+export interface FieldSource {
+  resource: Defined<'Resource'> | undefined;
+  checks: EntityChecks;
+}
+
+export function fieldNamed(given: string, { resource, checks }: FieldSource): Field {
   const lower = given.toLowerCase();
   const own = OWN.find(({ name }) => name === lower);
   if (own) return own;
+  if (lower === 'failedchecks') {
+    const failed = checks.failed();
+    return { name: 'failedChecks', type: 'list', read: ({ uuid }) => failed.get(uuid) ?? null };
+  }
   if (lower.startsWith('properties.') && !resource) {
     throw invalid(
       `${quote(given)} needs a resource, which declares its properties.`,

@@ -34,7 +34,8 @@ function walk(
   const seen = new Set([root]);
   const paths: Edge[][] = [[]];
   for (const path of paths) {
-    for (const edge of edgesOf(path.at(-1)?.entity ?? root, sight, direction)) {
+    for (const edge of edgesOf(path.at(-1)?.entity ?? root, sight)) {
+      if (direction !== 'both' && edge.direction !== direction) continue;
       if (seen.has(edge.entity) || (types.size > 0 && !types.has(edge.type))) continue;
       if (path.length === depth) return { paths: paths.slice(1), deeper: true };
       seen.add(edge.entity);

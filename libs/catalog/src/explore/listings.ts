@@ -8,7 +8,7 @@ import type { Catalog } from '../catalog.js';
 import type { Defined } from '../definitions.js';
 import { FIELD_NAMES } from './entity-fields.js';
 import { entityRow } from './entity-rows.js';
-import type { Entity } from './entity-rows.js';
+import { relationTypesOf } from './relations.js';
 import { operatorsFor } from './where.js';
 
 const LISTED = 50;
@@ -23,16 +23,6 @@ function resourceRow({ uuid, slug, name = slug, description }: Defined<'Resource
     description: description ? shorten(description, 300) : null,
     entities: sight.entitiesOf(slug).length,
   };
-}
-
-/** Of the relations between visible entities. */
-function relationTypesOf(entities: readonly Entity[], { catalog, sees }: CatalogSight): string[] {
-  const types = new Set<string>();
-  for (const { relations = [] } of entities) {
-    for (const { type, to } of relations)
-      if (!types.has(type) && catalog.of('Entity').withKey(to, sees)) types.add(type);
-  }
-  return [...types].toSorted().slice(0, LISTED);
 }
 
 export const getResources: Operation<OffsetPaged, Services> = {
@@ -85,7 +75,7 @@ export const getCatalogSchema: Operation<SchemaInput, Services> = {
   handle({ resource: reference, limit = 100, offset, cursor = offset, maxBytes }, caller, { catalog }) {
     const sight = CatalogSight.of(caller, catalog);
     const only = reference === undefined ? undefined : sight.resource(reference);
-    const relationTypes = relationTypesOf(only ? sight.entitiesOf(only.slug) : sight.entities, sight);
+    const relationTypes = relationTypesOf(only ? sight.entitiesOf(only.slug) : sight.entities, sight).slice(0, LISTED);
     const all = only ? [only] : catalog.of('Resource').sorted().filter(sight.sees);
     const total = only ? Object.keys(only.properties ?? {}).length : all.length;
     const rowOf = (resource: Defined<'Resource'>, from: number, count: number): JsonObject => {

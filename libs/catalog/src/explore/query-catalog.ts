@@ -8,6 +8,7 @@ import { invalid } from '#operations/refusal';
 import { CatalogSight } from '../catalog-sight.js';
 import type { Catalog } from '../catalog.js';
 import { keyOf } from '../definitions.js';
+import type { EntityChecks } from '../entity-checks.js';
 import { fieldNamed } from './entity-fields.js';
 import type { Field } from './entity-fields.js';
 import { brief, entityRow } from './entity-rows.js';
@@ -21,7 +22,7 @@ class QueryBody extends Paged {
   @Optional(text(), 'Needed for properties.NAME.') resource?: string;
   @Optional(
     whereShape,
-    'On uuid, slug, name, team, owner, status or properties.NAME. Up to 4 levels and 20 conditions.',
+    'On uuid, slug, name, team, owner, status, failedChecks (a list) or properties.NAME. Up to 4 levels and 20 conditions.',
   )
   where?: JsonObject;
   @Optional(listOf(text(), 100), 'Give just these, unshortened.') fields?: string[];
@@ -125,7 +126,7 @@ function groupsPage(
   });
 }
 
-export const queryCatalog: Operation<QueryInput, { catalog: Catalog }> = {
+export const queryCatalog: Operation<QueryInput, { catalog: Catalog; checks: EntityChecks }> = {
   name: 'query_catalog',
   description:
     'List, count or group entities. My teams\' Go services: {"body":{"resource":"services","where":{"and":[{"field":"team","op":"in","value":{"context":"myTeams"}},{"field":"properties.language","op":"eq","value":"go"}]}}}',
@@ -133,15 +134,15 @@ export const queryCatalog: Operation<QueryInput, { catalog: Catalog }> = {
   collection: 'explore',
   route: { method: 'POST', path: '/catalog/query' },
   input: QueryInput,
-  handle({ body }, caller, { catalog }) {
+  handle({ body }, caller, { catalog, checks }) {
     if (body.countOnly && body.groupBy)
       throw invalid('countOnly and groupBy cannot be combined.', 'Leave countOnly out: groups come with their counts.');
     const sight = CatalogSight.of(caller, catalog);
     const resource = body.resource === undefined ? undefined : sight.resource(body.resource);
-    const test =
-      body.where && Object.keys(body.where).length > 0 ? compileWhere(body.where, sight, resource) : undefined;
-    const fields = body.fields?.length ? body.fields.map((name) => fieldNamed(name, resource)) : undefined;
-    const grouped = body.groupBy === undefined ? undefined : fieldNamed(body.groupBy, resource);
+    const source = { resource, checks };
+    const test = body.where && Object.keys(body.where).length > 0 ? compileWhere(body.where, sight, source) : undefined;
+    const fields = body.fields?.length ? body.fields.map((name) => fieldNamed(name, source)) : undefined;
+    const grouped = body.groupBy === undefined ? undefined : fieldNamed(body.groupBy, source);
     const within = resource ? sight.entitiesOf(resource.slug) : sight.entities;
     const matches = test ? within.filter(test) : within;
     if (body.countOnly) return { total: matches.length };

@@ -3,22 +3,35 @@ import type { Entity } from './entity-rows.js';
 
 export interface Edge {
   type: string;
-  /** `outgoing` where the entity itself declares the relation. */
+  /** `outgoing` where the relation leads from the entity to the other. */
   direction: 'outgoing' | 'incoming';
   entity: Entity;
 }
 
+/** "A is a dependency of B" says that B depends on A, and is walked as that. */
+function edgeTo(entity: Entity, type: string, declares: boolean): Edge {
+  const reversed = type === 'dependency_of';
+  return { type: reversed ? 'depends_on' : type, direction: declares === reversed ? 'incoming' : 'outgoing', entity };
+}
+
 /** The entity's relations with other visible entities: its own first, as it lists them, and then theirs by key. */
-export function* edgesOf(
-  entity: Entity,
-  sight: CatalogSight,
-  direction: Edge['direction'] | 'both' = 'both',
-): Generator<Edge> {
-  for (const { type, to } of direction === 'incoming' ? [] : (entity.relations ?? [])) {
+export function* edgesOf(entity: Entity, sight: CatalogSight): Generator<Edge> {
+  for (const { type, to } of entity.relations ?? []) {
     const other = sight.catalog.of('Entity').withKey(to, sight.sees);
-    if (other) yield { type, direction: 'outgoing', entity: other };
+    if (other) yield edgeTo(other, type, true);
   }
-  for (const [type, other] of direction === 'outgoing' ? [] : sight.catalog.relationsTo(entity)) {
-    if (sight.sees(other)) yield { type, direction: 'incoming', entity: other };
+  for (const [type, other] of sight.catalog.relationsTo(entity))
+    if (sight.sees(other)) yield edgeTo(other, type, false);
+}
+
+/** Of the relations between visible entities. */
+export function relationTypesOf(entities: readonly Entity[], { catalog, sees }: CatalogSight): string[] {
+  const types = new Map<string, string>();
+  for (const { relations = [] } of entities) {
+    for (const { type, to } of relations) {
+      const other = types.has(type) ? undefined : catalog.of('Entity').withKey(to, sees);
+      if (other) types.set(type, edgeTo(other, type, true).type);
+    }
   }
+  return [...new Set(types.values())].toSorted();
 }

@@ -1,5 +1,6 @@
 import { shorten } from '#evidence/clean';
 import { Required, nested, text } from '#operations/fields';
+import { isObject } from '#operations/json';
 import type { Operation } from '#operations/operation';
 import { DEFAULT_LIMIT, OffsetPaged, pageOf } from '#operations/paging';
 import { invalid } from '#operations/refusal';
@@ -45,7 +46,13 @@ function entryOf(item: Item): Entry {
   const { slug, name = slug, description = '' } = item;
   const spellings = new Set([slug, name, name.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2')].map(fold));
   const values =
-    item.kind === 'Entity' ? [item.resource, item.team, ...Object.values(item.properties ?? {}).flat()] : [];
+    item.kind === 'Entity'
+      ? [
+          item.resource,
+          item.team,
+          ...Object.values(item.properties ?? {}).flatMap((value) => (isObject(value) ? Object.values(value) : value)),
+        ]
+      : [];
   const rest = [description, ...values.filter((value) => typeof value === 'string')]
     .join(' ')
     .slice(0, SEARCHED_LENGTH);
@@ -131,7 +138,13 @@ export const searchCatalog: Operation<SearchInput, { catalog: Catalog }> = {
       total,
       first,
       maxBytes,
-      total === 0 ? ['Every word must be found. Try fewer, or shorter ones.'] : [],
+      total === 0
+        ? [
+            caller.rights.canSomewhere('read')
+              ? 'Every word must be found. Try fewer, or shorter ones.'
+              : 'You have no role that lets you read. Ask an admin.',
+          ]
+        : [],
     );
   },
 };

@@ -6,9 +6,8 @@ import { invalid, quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
 import type { CatalogSight } from '../catalog-sight.js';
 import { misfit } from '../definition-parts.js';
-import type { Defined } from '../definitions.js';
 import { fieldNamed } from './entity-fields.js';
-import type { Field } from './entity-fields.js';
+import type { Field, FieldSource } from './entity-fields.js';
 import type { Entity } from './entity-rows.js';
 
 const MAX_LEVELS = 4;
@@ -70,7 +69,7 @@ class Compiler {
 
   constructor(
     private readonly sight: CatalogSight,
-    private readonly resource: Defined<'Resource'> | undefined,
+    private readonly source: FieldSource,
   ) {}
 
   compile(where: unknown, level: number): Test {
@@ -96,7 +95,7 @@ class Compiler {
   }
 
   private condition({ field: name, op: given, value }: JsonObject): Test {
-    const field = fieldNamed(String(name), this.resource);
+    const field = fieldNamed(String(name), this.source);
     const { read, type } = field;
     const allowed = operatorsFor(type);
     const op = typeof given === 'string' ? matchWord(allowed, given) : undefined;
@@ -194,6 +193,6 @@ function matcherOf(
 }
 
 /** The test that a `where` stands for. Anything wrong with it is refused before any entity is looked at. */
-export function compileWhere(where: unknown, sight: CatalogSight, resource: Defined<'Resource'> | undefined): Test {
-  return new Compiler(sight, resource).compile(where, 1);
+export function compileWhere(where: unknown, sight: CatalogSight, source: FieldSource): Test {
+  return new Compiler(sight, source).compile(where, 1);
 }

@@ -23,8 +23,14 @@ function ownerFor(shared: boolean, { user, rights, tools }: Caller): string | nu
       'A shared secret needs an admin.',
       'Leave shared out for a secret of your own.',
     );
-  if (tools.has('apply_definitions')) return null;
-  throw new Refusal(403, 'FORBIDDEN', 'A shared secret needs the collection admin.', 'Use a token that has it.');
+  const terms = tools.get('apply_definitions');
+  if (terms && (!terms.confirm || tools.get('set_secret')?.confirm)) return null;
+  throw new Refusal(
+    403,
+    'FORBIDDEN',
+    'A shared secret needs the collection admin, without confirmation.',
+    'Use a token that has it.',
+  );
 }
 
 class SetBody {

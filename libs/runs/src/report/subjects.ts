@@ -63,7 +63,9 @@ function entityOf(
   const sameKey = entities.withKey(`${resource}/${slugOf(slug)}`);
   if (sameKey) return sameKey;
   if (!draft.of('Resource').withKey(resource)) draft.define({ kind: 'Resource', slug: resource });
-  const teamName = team && redactor.text(team);
+  // A deleted entity comes back with its runs, so a reporter must not choose who sees them.
+  const returns = entities.deleted(`${resource}/${slugOf(slug)}`).length > 0;
+  const teamName = returns ? undefined : team && redactor.text(team);
   const owner = teamName
     ? (draft.of('Team').find(teamName) ?? draft.define({ kind: 'Team', ...named(teamName, undefined) }))
     : undefined;

@@ -1,4 +1,5 @@
 import {
+  SUPPORTED_PROTOCOL_VERSIONS,
   WebStandardStreamableHTTPServerTransport,
   createMcpHandler,
   isLegacyRequest,
@@ -8,6 +9,7 @@ import { All, Controller, Inject, Req, Res } from '@nestjs/common';
 import type { OnModuleDestroy } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Instance } from '#instance/instance';
+import { isObject } from '#operations/json';
 import { createMcpServer } from '#operations/mcp-server';
 import { API_PREFIX } from '#operations/openapi';
 import type { Toolbox } from '#operations/toolbox';
@@ -27,6 +29,24 @@ function toWebRequest({ headers }: FastifyRequest): Request {
     method: 'POST',
     headers: [...own, ['accept', 'application/json, text/event-stream'], ['content-type', 'application/json']],
   });
+}
+
+/** A tool call before 2026-07-28 with nothing in it for the SDK to act on, which would only add a millisecond to it. */
+function plainCallOf(
+  { headers }: FastifyRequest,
+  message: unknown,
+): { id: unknown; name: string; args: unknown } | undefined {
+  if (!isObject(message) || !isObject(message.params)) return undefined;
+  const { jsonrpc, id, method, params: _params, ...others } = message;
+  const { name, arguments: args = {}, ...more } = message.params;
+  const version = headers['mcp-protocol-version'];
+  const isPlain =
+    jsonrpc === '2.0' &&
+    method === 'tools/call' &&
+    (typeof id === 'string' || Number.isSafeInteger(id)) &&
+    Object.keys({ ...others, ...more }).length === 0 &&
+    (version === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(String(version)));
+  return isPlain && typeof name === 'string' && isObject(args) ? { id, name, args } : undefined;
 }
 
 /** MCP over HTTP. It keeps no sessions: every request stands alone and is answered as plain JSON. */
@@ -53,6 +73,8 @@ export class McpController implements OnModuleDestroy {
 
     const caller = this.gate.callerOf(request, Array.isArray(parsedBody) ? parsedBody.length : 1);
     const toolbox = this.instance.registry.toolboxOf(caller);
+    const plain = plainCallOf(request, parsedBody);
+    if (plain) return reply.send({ jsonrpc: '2.0', id: plain.id, result: await toolbox.call(plain.name, plain.args) });
     const web = toWebRequest(request);
     const authInfo: AuthInfo = { token: '', clientId: caller.user, scopes: [], extra: { toolbox } };
     const response = (await isLegacyRequest(web, parsedBody))

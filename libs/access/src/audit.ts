@@ -32,6 +32,8 @@ const dayOf = (at: number): number => Math.floor(at / DAY_MS);
 
 /** Who called what. A stream for each day holds the records in batches; no view reads it, and no read waits for it. */
 export class Audit {
+  /** Masking a call's arguments is put off until the write, so that its answer does not wait for that. */
+  private readonly calls: (() => AuditRecord)[] = [];
   private waiting: AuditRecord[] = [];
   private timer: NodeJS.Timeout | undefined;
   private next: Promise<void> | undefined;
@@ -48,8 +50,9 @@ export class Audit {
     const { caller, name, operation, via } = call;
     // Reading over REST is no tool call and no write.
     if (via === 'rest' && operation?.kind === 'read') return undefined;
-    this.waiting.push({
-      at: this.now(),
+    const [at, code] = [this.now(), body.error?.code];
+    this.calls.push(() => ({
+      at,
       user: caller.user,
       token: caller.token,
       tool: operation?.name ?? shorten(new Redactor().text(name.slice(0, 1000)), 60),
@@ -58,10 +61,11 @@ export class Audit {
       // What a mistyped tool was sent may be a secret that nothing marks as one.
       arguments: operation ? shownArguments(operation, call.args, ROOM, this.catalog) : null,
       status,
-      code: body.error?.code,
+      code,
       durationMs: Math.round(durationMs * 10) / 10,
-    });
+    }));
     if (!operation || operation.kind === 'read') {
+      if (this.calls.length >= RECORDS_PER_EVENT) void this.flush();
       this.timer ??= setTimeout(() => void this.flush(), FLUSH_MS).unref();
       return undefined;
     }
@@ -96,6 +100,7 @@ export class Audit {
   private async write(): Promise<void> {
     clearTimeout(this.timer);
     this.timer = this.next = undefined;
+    for (const recordOf of this.calls.splice(0)) this.waiting.push(recordOf());
     // Records leave the list only once they are stored, so a failed append is made good by the next.
     for (let left = this.waiting.length; left > 0;) {
       const day = dayOf(this.waiting[0]!.at);

@@ -10,6 +10,7 @@ import { shownArguments } from './shown-arguments.js';
 const DAY_MS = 86_400_000;
 const FLUSH_MS = 1000;
 const RECORDS_PER_EVENT = 200;
+const MAX_UNWRITTEN = 1000;
 const READ_BATCH = 20;
 const ROOM = { textLength: 200, values: 60, depth: 12 };
 
@@ -65,7 +66,7 @@ export class Audit {
       durationMs: Math.round(durationMs * 10) / 10,
     }));
     if (!operation || operation.kind === 'read') {
-      if (this.calls.length >= RECORDS_PER_EVENT) void this.flush();
+      if (this.calls.length >= MAX_UNWRITTEN) void this.flush();
       this.timer ??= setTimeout(() => void this.flush(), FLUSH_MS).unref();
       return undefined;
     }

@@ -10,6 +10,8 @@ export interface Field {
   /** A reference holds the key of something in the catalog. */
   type: ValueType | 'reference';
   values?: string[];
+  /** It can change while the catalog stays the same. */
+  outsideCatalog?: true;
   /** Null where the entity has none. */
   read(this: void, entity: Entity): unknown;
 }
@@ -39,7 +41,7 @@ export function fieldNamed(given: string, { resource, checks }: FieldSource): Fi
   if (own) return own;
   if (lower === 'failedchecks') {
     const failed = checks.failed();
-    return { name: 'failedChecks', type: 'list', read: ({ uuid }) => failed.get(uuid) ?? null };
+    return { name: 'failedChecks', type: 'list', outsideCatalog: true, read: ({ uuid }) => failed.get(uuid) ?? null };
   }
   if (lower.startsWith('properties.') && !resource) {
     throw invalid(

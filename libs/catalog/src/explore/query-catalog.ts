@@ -13,7 +13,7 @@ import { fieldNamed } from './entity-fields.js';
 import type { Field } from './entity-fields.js';
 import { brief, entityRow } from './entity-rows.js';
 import type { Entity } from './entity-rows.js';
-import { compileWhere, whereShape } from './where.js';
+import { matching, whereShape } from './where.js';
 
 const ROW_PROPERTIES = 12;
 const VALUE_LENGTH = 100;
@@ -140,11 +140,11 @@ export const queryCatalog: Operation<QueryInput, { catalog: Catalog; checks: Ent
     const sight = CatalogSight.of(caller, catalog);
     const resource = body.resource === undefined ? undefined : sight.resource(body.resource);
     const source = { resource, checks };
-    const test = body.where && Object.keys(body.where).length > 0 ? compileWhere(body.where, sight, source) : undefined;
     const fields = body.fields?.length ? body.fields.map((name) => fieldNamed(name, source)) : undefined;
     const grouped = body.groupBy === undefined ? undefined : fieldNamed(body.groupBy, source);
     const within = resource ? sight.entitiesOf(resource.slug) : sight.entities;
-    const matches = test ? within.filter(test) : within;
+    const matches =
+      body.where && Object.keys(body.where).length > 0 ? matching(within, body.where, sight, source) : within;
     if (body.countOnly) return { total: matches.length };
     return grouped ? groupsPage(matches, grouped, body) : rowsPage(matches, fields, body);
   },

@@ -6,6 +6,7 @@ import { invalid, quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
 import type { CatalogSight } from '../catalog-sight.js';
 import { misfit } from '../definition-parts.js';
+import { columnOf } from './columns.js';
 import { fieldNamed } from './entity-fields.js';
 import type { Field, FieldSource } from './entity-fields.js';
 import type { Entity } from './entity-rows.js';
@@ -44,7 +45,8 @@ export const whereShape: Shape = {
   accepts: (value) => isObject(value) && !nestsBeyond(value, 64),
 };
 
-type Test = (entity: Entity) => boolean;
+/** Takes an entity's place in the list. */
+type Test = (row: number) => boolean;
 type Key = string | number | boolean;
 
 const isEmpty = (value: unknown): boolean =>
@@ -70,6 +72,7 @@ class Compiler {
   constructor(
     private readonly sight: CatalogSight,
     private readonly source: FieldSource,
+    private readonly entities: readonly Entity[],
   ) {}
 
   compile(where: unknown, level: number): Test {
@@ -82,21 +85,23 @@ class Compiler {
       if (stray) throw invalid(`A condition has no ${quote(stray)}.`, suggest(stray, ['field', 'op', 'value']));
       if (++this.conditions > MAX_CONDITIONS)
         throw invalid(`where may hold ${MAX_CONDITIONS} conditions.`, 'Use in for several values of one field.');
-      return this.condition(where);
+      const field = fieldNamed(String(where.field), this.source);
+      const holds = this.condition(field, where);
+      const { values, codes } = columnOf(this.entities, field);
+      // By code: 0 while it has not been asked, then 1 for yes and 2 for no.
+      const verdicts = new Uint8Array(values.length);
+      return (row) => (verdicts[codes[row]!] ||= holds(values[codes[row]!]) ? 1 : 2) === 1;
     }
     const parts = where[group];
     if (level > MAX_LEVELS) throw invalid(`where may nest ${MAX_LEVELS} levels of and and or.`, 'Flatten it.');
     if (!Array.isArray(parts) || parts.length === 0)
       throw invalid(`${group} takes a list of conditions.`, `Write ${EXAMPLE}.`);
     const tests = parts.map((part) => this.compile(part, level + 1));
-    return tests.reduce((a, b) =>
-      group === 'and' ? (entity) => a(entity) && b(entity) : (entity) => a(entity) || b(entity),
-    );
+    return tests.reduce((a, b) => (group === 'and' ? (row) => a(row) && b(row) : (row) => a(row) || b(row)));
   }
 
-  private condition({ field: name, op: given, value }: JsonObject): Test {
-    const field = fieldNamed(String(name), this.source);
-    const { read, type } = field;
+  private condition(field: Field, { op: given, value }: JsonObject): (own: unknown) => boolean {
+    const { type } = field;
     const allowed = operatorsFor(type);
     const op = typeof given === 'string' ? matchWord(allowed, given) : undefined;
     if (!op)
@@ -104,7 +109,7 @@ class Compiler {
         `op must be one of ${allowed.join(', ')} for ${field.name}, not ${quote(given)}.`,
         'Use one of those.',
       );
-    if (op === 'isEmpty' || op === 'isNotEmpty') return (entity) => isEmpty(read(entity)) === (op === 'isEmpty');
+    if (op === 'isEmpty' || op === 'isNotEmpty') return (own) => isEmpty(own) === (op === 'isEmpty');
 
     const takesList = op === 'in' || op === 'containsAny' || op === 'between';
     if (value === undefined || value === null)
@@ -119,10 +124,7 @@ class Compiler {
     const keyOf = keyFor(searches ? 'string' : type);
     const wanted = list.flatMap((one) => this.valuesOf(one, field, searches)).map(keyOf);
     const matches = matcherOf(op, type, wanted, keyOf);
-    return (entity) => {
-      const own = read(entity);
-      return own === null ? op === 'ne' : matches(own);
-    };
+    return (own) => (own === null ? op === 'ne' : matches(own));
   }
 
   /** What one given value stands for: a context may be several, and a name is turned into its key. */
@@ -192,7 +194,13 @@ function matcherOf(
   return (value) => test(keyOf(value));
 }
 
-/** The test that a `where` stands for. Anything wrong with it is refused before any entity is looked at. */
-export function compileWhere(where: unknown, sight: CatalogSight, source: FieldSource): Test {
-  return new Compiler(sight, source).compile(where, 1);
+/** The entities that a `where` holds for. */
+export function matching(
+  entities: readonly Entity[],
+  where: unknown,
+  sight: CatalogSight,
+  source: FieldSource,
+): Entity[] {
+  const test = new Compiler(sight, source, entities).compile(where, 1);
+  return entities.filter((_, row) => test(row));
 }

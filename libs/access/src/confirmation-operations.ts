@@ -4,7 +4,7 @@ import { keyOf } from '#catalog/definitions';
 import type { Defined } from '#catalog/definitions';
 import type { Sealer } from '#event-log/sealer';
 import { Redactor } from '#evidence/redactor';
-import { isAdmin } from '#operations/caller';
+import { PERMISSIONS, isAdmin } from '#operations/caller';
 import type { Caller, Origin } from '#operations/caller';
 import { isoTime } from '#operations/duration';
 import { Optional, Required, nested, oneOf, text } from '#operations/fields';
@@ -17,14 +17,7 @@ import type { Confirmation, Confirmations } from './confirmations.js';
 import type { Tokens } from './tokens.js';
 
 /** Only one who can change something can have a call held, or reason to look at one. */
-const CHANGERS = [
-  'control:processes',
-  'report:runs',
-  'manage:entities',
-  'manage:access',
-  'manage:definitions',
-  'manage:tokens',
-] as const;
+const CHANGERS = PERMISSIONS.filter((permission) => !permission.startsWith('read'));
 
 export interface ConfirmationServices {
   catalog: Catalog;

@@ -6,6 +6,7 @@ import { fieldsOf } from '#operations/fields';
 import type { Shape } from '#operations/fields';
 import { isObject } from '#operations/json';
 import type { Operation } from '#operations/operation';
+import { decodeJsonText } from '#operations/parse-input';
 
 const REDACTED_LENGTH = 4000;
 /** The arguments of a start that hold parameter values, and how many levels below them the names stand. */
@@ -48,17 +49,6 @@ function secrecyOfParameters(catalog: Catalog): Map<string, boolean> {
   return known.byName;
 }
 
-/** Some clients send an object as text. */
-function decoded(value: unknown, shape: Place['shape']): unknown {
-  if (!shape || shape.schema?.type === 'string' || shape.literal) return value;
-  if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return value;
-  try {
-    return JSON.parse(value);
-  } catch {
-    return value;
-  }
-}
-
 /** A call's arguments as others may see them: cut to size, and with secrets masked. */
 export function shownArguments(operation: Operation, args: unknown, room: Room, catalog: Catalog): unknown {
   const secrecy = operation.permission === 'control:processes' ? secrecyOfParameters(catalog) : undefined;
@@ -83,7 +73,7 @@ export function shownArguments(operation: Operation, args: unknown, room: Room, 
   };
 
   const cut = (given: unknown, place: Place): unknown => {
-    const value = decoded(given, place.shape);
+    const value = place.shape ? decodeJsonText(given, place.shape) : given;
     const { item, schema } = place.shape ?? {};
     if (value === null || value === undefined) return value;
     if (item && !Array.isArray(value)) return cut(value, { ...place, shape: item });

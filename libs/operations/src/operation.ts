@@ -28,5 +28,3 @@ export interface Operation<Input extends object = object, Services = never> {
   input: Dto<Input>;
   handle(input: Input, caller: Caller, services: Services): unknown;
 }
-
-export class NoInput {}

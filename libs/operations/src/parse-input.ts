@@ -51,7 +51,7 @@ function hintForUnknown(dto: Dto, name: string): string {
 }
 
 function prepare(shape: Shape, given: unknown, path: Path): unknown {
-  const decoded = shape.schema.type === 'string' || shape.literal ? given : decodeJsonText(given);
+  const decoded = decodeJsonText(given, shape);
   const value = shape.normalise ? shape.normalise(decoded) : decoded;
   if (!shape.accepts(value)) return value;
   const { dto, item, values } = shape;
@@ -70,7 +70,8 @@ function prepareChecked(shape: Shape, given: unknown, path: Path): unknown {
 }
 
 /** Some MCP clients send an object or a list as a string of JSON. */
-function decodeJsonText(value: unknown): unknown {
+export function decodeJsonText(value: unknown, shape: Partial<Shape>): unknown {
+  if (shape.schema?.type === 'string' || shape.literal) return value;
   if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return value;
   try {
     return JSON.parse(value);

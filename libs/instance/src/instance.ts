@@ -16,6 +16,7 @@ import { Registry } from '#operations/registry';
 import { refused } from '#operations/toolbox';
 import type { Toolbox } from '#operations/toolbox';
 import { createRunServices } from '#runs/run-services';
+import { SOURCE_LIMITS } from '#sources/formats';
 import type { Credentials } from './credentials.js';
 import { fileIn } from './data-folder.js';
 import { identify } from './identity.js';
@@ -67,7 +68,7 @@ export class Instance {
       const catalog = new Catalog(log, follower, file.db);
       const tokens = new Tokens(log, follower, file.db);
       const checks = new EntityChecks(log, follower, file.db);
-      const base = { log, follower, catalog, sealer, now };
+      const base = { log, follower, catalog, sealer, now, sourceLimits: SOURCE_LIMITS };
       const confirmations = new Confirmations(base, file.db);
       follower.add(catalog, tokens, checks, confirmations);
       const engine = createEngineServices(createRunServices(base, file.db), file.db, onFault);

@@ -30,6 +30,7 @@ import { getRunLog } from '#runs/logs/get-run-log';
 import { getEntitySummary } from '#runs/query/get-entity-summary';
 import { listProcessRuns } from '#runs/query/list-process-runs';
 import { reportRunEvents } from '#runs/report/report-run-events';
+import { importRuns } from '#sources/import-runs';
 
 export interface Services extends EngineServices, ConfirmationServices, DeleteServices, TokenServices {
   checks: EntityChecks;
@@ -65,6 +66,7 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   listSecrets,
   deleteSecret,
   reportRunEvents,
+  importRuns,
   reportEntityChecks,
   applyDefinitions,
   listDefinitions,

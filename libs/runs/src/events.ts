@@ -21,6 +21,8 @@ export interface Description {
 export interface StepFields {
   step: string;
   attempt?: number;
+  /** `attempt` is any number that rises with each try, such as a job's id, and does not count them. */
+  uncounted?: boolean;
   /** What answers call the step, where `step` is only an id. */
   title?: string;
   parent?: string;
@@ -36,7 +38,11 @@ export interface Ending<Status> {
 export type EventBody =
   /** `RunDescribed` gives the same facts without saying that the run started, and yields to `RunStarted`. */
   | ({ type: 'RunStarted' | 'RunDescribed'; inferred?: boolean } & Description)
-  | ({ type: 'RunFinished' } & Ending<EndedRunStatus>)
+  /**
+   * `cause` is the step that made it fail. With `resumable`, the system may take the run up again without numbering a
+   * new attempt: whatever begins later reopens it.
+   */
+  | ({ type: 'RunFinished'; cause?: string; resumable?: boolean } & Ending<EndedRunStatus>)
   | ({ type: 'StepQueued' | 'StepStarted' } & StepFields)
   | ({ type: 'StepFinished'; exitCode?: number; tolerated?: boolean } & StepFields & Ending<EndedStepStatus>)
   | ({ type: 'RetryScheduled'; nextAt?: string } & StepFields)

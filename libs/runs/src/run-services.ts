@@ -8,12 +8,16 @@ import { LogStore } from './logs/log-store.js';
 import { Recorder } from './report/recorder.js';
 import { RunStore } from './state/run-store.js';
 
+export type SourceLimits = ReadonlyMap<string, Readonly<Record<string, string>>>;
+
 export interface Foundation {
   log: EventLog;
   follower: Follower;
   catalog: Catalog;
   sealer: Sealer;
   now: () => number;
+  /** By source and fact: why that source lacks the fact, where more can be said than that it was not reported. */
+  sourceLimits: SourceLimits;
 }
 
 export interface RunServices extends Foundation {

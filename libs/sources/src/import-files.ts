@@ -1,58 +1,30 @@
+import { hash } from 'node:crypto';
+import { shorten } from '#evidence/clean';
 import { isObject, matchWord } from '#operations/json';
-import { Refusal, messageOf } from '#operations/refusal';
+import { Refusal, quote } from '#operations/refusal';
 import type { ReportedEvent } from '#runs/events';
+import { NAME_LENGTH, checkEvent } from '#runs/report/check-event';
 import { readBatch } from '#runs/report/read-batch';
-import type { Annotation } from './github/documents.js';
-import { GithubImport } from './github/github-import.js';
+import { syntaxOf } from './documents.js';
+import type { Companions, Format } from './format.js';
+import { FORMATS } from './formats.js';
 import { plainLogEvents } from './plain-log/plain-log-events.js';
 import { Unreadable } from './source-file.js';
 import type { Overrides, SourceFile } from './source-file.js';
 
-const JSON_NAME = /\.(?:json|jsonl|ndjson)(?:\.gz)?$/i;
+const IDS = ['run', 'id', 'step', 'parent', 'cause'];
+const NAMES = ['title', 'process', 'processName', 'entity', 'entityName', 'initiator'];
 
 export interface FileProblem {
   path: string;
   reason: string;
 }
 
-function faultOf(text: string): string | undefined {
-  try {
-    JSON.parse(text);
-    return undefined;
-  } catch (error) {
-    // The parser's message quotes the text, which may hold a secret.
-    return messageOf(error).replace(/, (?:\.\.\.)?".*/s, '');
-  }
-}
-
-/** Read whole, a file with one value a line is always faulted at its second. */
-function notJson(text: string): Unreadable {
-  const lines = text.split('\n');
-  const bad = lines.findIndex((line) => line.trim() !== '' && faultOf(line) !== undefined);
-  return bad > lines.findIndex((line) => line.trim() !== '')
-    ? new Unreadable(`Line ${bad + 1} is not valid JSON: ${faultOf(lines[bad]!)}.`)
-    : new Unreadable(`It is not valid JSON: ${faultOf(text)}.`);
-}
-
-/** One JSON value, one a line, or pages run together as `gh api --paginate` prints them. */
-function parseValues(text: string): unknown[] {
-  try {
-    return [JSON.parse(text)];
-  } catch {
-    try {
-      // Inside a string, a line end is escaped, and so is the quote that follows the brace here.
-      return JSON.parse(`[${text.replace(/([}\]])(?:[ \t]*\n\s*(?=[{[])|(?=\[?\{\s*"\w+":))/g, '$1,')}]`) as unknown[];
-    } catch {
-      throw notJson(text);
-    }
-  }
-}
-
 function isReportedEvent(value: unknown): value is ReportedEvent {
   return isObject(value) && 'run' in value && 'type' in value && 'at' in value;
 }
 
-function overridden(value: unknown, { process, entity, team }: Overrides): unknown {
+function overridden<Value>(value: Value, { process, entity, team }: Overrides): Value {
   if (!isObject(value) || !matchWord(['RunStarted', 'RunDescribed'], String(value.type))) return value;
   return {
     ...value,
@@ -62,31 +34,45 @@ function overridden(value: unknown, { process, entity, team }: Overrides): unkno
   };
 }
 
-/** Tells each file's format from its content, and turns all of them into run events. */
-export class FileImport {
-  readonly problems: FileProblem[] = [];
-  private readonly github: GithubImport;
-  private readonly reported: ReportedEvent[][] = [];
-  private readonly annotations: [string, Annotation[]][] = [];
-  private readonly logs: SourceFile[] = [];
+/** Other systems allow longer names than events do. Ids that are cut must stay apart. */
+function fitted(event: ReportedEvent): ReportedEvent {
+  const fields = Object.entries(event).map(([field, value]: [string, unknown]) => {
+    if (field === 'labels' && isObject(value))
+      return [
+        field,
+        Object.fromEntries(Object.entries(value).map(([key, own]) => [key, own && shorten(`${own as string}`, 400)])),
+      ];
+    if (typeof value !== 'string' || value.length <= NAME_LENGTH) return [field, value];
+    if (IDS.includes(field)) return [field, `${shorten(value, 200)}${hash('sha256', value).slice(0, 16)}`];
+    return [field, NAMES.includes(field) ? shorten(value, 200) : value];
+  });
+  return Object.fromEntries(fields) as ReportedEvent;
+}
 
-  constructor(private readonly overrides: Overrides) {
-    this.github = new GithubImport(overrides);
-  }
+/** Tells each file's format from its content, and turns all of them into run events. */
+export class FileImport implements Companions {
+  readonly problems: FileProblem[] = [];
+  private readonly items = new Map<Format, unknown[][]>();
+  private readonly reported: ReportedEvent[][] = [];
+  private logs: SourceFile[] = [];
+
+  constructor(
+    private readonly overrides: Overrides,
+    private readonly formats: readonly Format[] = FORMATS,
+  ) {}
 
   add(file: SourceFile): void {
     this.noting(file.path, () => {
       if (file.text.trim() === '') throw new Unreadable('It is empty.');
-      const looksLikeJson = /^\s*(?:\[\s*)*\{\s*"/.test(file.text.slice(0, 4096));
-      const mustBeJson =
-        JSON_NAME.test(file.path) || (looksLikeJson && !/\.(?:log|txt|out)(?:\.gz)?$/i.test(file.path));
+      const syntax = syntaxOf(file);
+      let values: unknown[] = [];
       try {
-        if ((mustBeJson || looksLikeJson) && this.addJson(file)) return;
+        values = syntax?.parse() ?? [];
       } catch (error) {
-        if (mustBeJson) throw error;
+        if (!syntax?.mayBeLog) throw error;
       }
-      if (mustBeJson)
-        throw new Unreadable('It holds no GitHub Actions run, job or annotations, and no Runlens events.');
+      if (this.take(values, file.path)) return;
+      if (syntax && !syntax.mayBeLog) throw this.holdsNoRun();
       // A lone CR rewrites its line, so all but the last line would be lost.
       if (!file.text.includes('\n') && file.text.trim().includes('\r'))
         throw new Unreadable('Its lines end in CR alone. Save it with LF or CRLF line ends.');
@@ -94,30 +80,30 @@ export class FileImport {
     });
   }
 
+  /** For JSON or YAML, which is never taken for a log. */
+  addText(text: string, path: string): void {
+    const values = this.noting(path, () => syntaxOf({ path, text })?.parse() ?? []);
+    if (values) this.addDocuments(values, path);
+  }
+
+  /** For documents that are parsed already. */
+  addDocuments(values: unknown[], path: string): void {
+    this.noting(path, () => {
+      if (!this.take(values, path)) throw this.holdsNoRun();
+    });
+  }
+
   *events(): Generator<ReportedEvent> {
-    for (const [path, annotations] of this.annotations)
-      this.noting(path, () => this.github.addAnnotations(path, annotations));
-    const plain = this.logs.filter((log) => this.noting(log.path, () => !this.github.addLog(log)));
-    yield* this.github.events();
+    for (const [format, items] of this.items) yield* this.checked(format.events(items.flat(), this));
     for (const events of this.reported) yield* events;
-    for (const log of plain) yield* plainLogEvents(log, this.overrides);
+    for (const log of this.logs) yield* plainLogEvents(log, this.overrides);
   }
 
-  private addJson({ path, text }: SourceFile): boolean {
-    const values = parseValues(text);
-    const items = values.flat();
-    if (items.some(isReportedEvent)) {
-      const events = items.map((item) => overridden(item, this.overrides));
-      readBatch(events, 'importer');
-      this.reported.push(events as ReportedEvent[]);
-      return true;
-    }
-    const annotations = this.github.addDocuments(values);
-    if (annotations?.length) this.annotations.push([path, annotations]);
-    return annotations !== undefined;
+  claimLogs(take: (file: SourceFile) => boolean): void {
+    this.logs = this.logs.filter((log) => this.noting(log.path, () => !take(log)));
   }
 
-  private noting<Result>(path: string, work: () => Result): Result | undefined {
+  noting<Result>(path: string, work: () => Result): Result | undefined {
     try {
       return work();
     } catch (error) {
@@ -125,5 +111,32 @@ export class FileImport {
       this.problems.push({ path, reason: error.message });
       return undefined;
     }
+  }
+
+  /** An event that the store would refuse must not take the rest of its request with it. */
+  private *checked(events: Iterable<ReportedEvent>): Generator<ReportedEvent> {
+    for (const mapped of events) {
+      const event = fitted(overridden(mapped, this.overrides));
+      if (this.noting(`${event.type} of the run ${quote(event.run)}`, () => checkEvent(event, 'importer'))) yield event;
+    }
+  }
+
+  private take(values: unknown[], path: string): boolean {
+    if (values.some(isReportedEvent)) {
+      const events = values.map((item) => overridden(item, this.overrides));
+      readBatch(events, 'importer');
+      this.reported.push(events as ReportedEvent[]);
+      return true;
+    }
+    const found = this.formats.map((format) => [format, format.read(values, path)] as const);
+    for (const [format, items] of found)
+      if (items.length > 0 && !this.items.get(format)?.push(items)) this.items.set(format, [items]);
+    return found.some(([, items]) => items.length > 0);
+  }
+
+  private holdsNoRun(): Unreadable {
+    return new Unreadable(
+      `It holds no run: no ${this.formats.map(({ holds }) => holds).join('; no ')}; no Runlens events.`,
+    );
   }
 }

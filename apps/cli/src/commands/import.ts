@@ -11,7 +11,7 @@ import { UsageError } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { note, plural, print, printJson } from '../terminal.js';
 
-const RUN_FILES = /\.(?:json|jsonl|ndjson|log|txt)(?:\.gz)?$/i;
+const RUN_FILES = /\.(?:json|jsonl|ndjson|otlp|ya?ml|log|txt|zip)(?:\.gz)?$/i;
 const DESCRIBED_RUNS = 10;
 
 interface Options {
@@ -41,7 +41,7 @@ export async function importFiles(
   for (const given of paths) {
     const found = filesAt(given, RUN_FILES);
     if (found.length === 0)
-      files.problems.push({ path: given, reason: 'It has no .json, .ndjson, .log or .txt file.' });
+      files.problems.push({ path: given, reason: 'It has no .json, .ndjson, .otlp, .yaml, .log, .txt or .zip file.' });
     for (const path of found) {
       const file = await readText(path).catch(
         (error: unknown) => void files.problems.push({ path, reason: messageOf(error) }),

@@ -10,7 +10,7 @@ import type { Operation } from '#operations/operation';
 import { OffsetPaged, pageOfAll } from '#operations/paging';
 import type { Page } from '#operations/paging';
 import { callable } from '#runs/diagnosis/next-calls';
-import { compareText } from '#runs/state/run-state';
+import { compareText } from '#runs/state/final-of';
 import type { EngineServices } from '../engine-services.js';
 import { planFor } from '../plan/current-plan.js';
 import { approvalOf, isSkippable, tasksOf } from '../plan/plan.js';

@@ -101,7 +101,7 @@ function fromEvents(
   attempt: Attempt,
   failure: Failure | undefined,
   caller: Caller,
-  { catalog, now }: Pick<RunServices, 'catalog' | 'now'>,
+  { catalog, now, sourceLimits }: Pick<RunServices, 'catalog' | 'now' | 'sourceLimits'>,
 ): Diagnosis {
   const {
     process,
@@ -160,7 +160,7 @@ function fromEvents(
       endMessage: lineOf(attempt.finish?.message),
     }),
     failureReason: failure ? reasonOf(failure, nameOf) : null,
-    unknown: unknownFacts({ run, attempt, steps, failure, waits, nameOf, now: now() }),
+    unknown: unknownFacts({ run, attempt, steps, failure, waits, nameOf, now: now() }, sourceLimits),
     history: null,
     rerun: null,
     ...(conditions.length > 0 && { conditions }),
@@ -257,7 +257,7 @@ export function diagnoseAsOf(
   services: RunServices,
 ): Promise<Diagnosis> {
   const failure = failureOf(run, attempt);
-  const diagnosis = fromEvents(run, attempt, failure, caller, { catalog: services.catalog, now: () => time });
+  const diagnosis = fromEvents(run, attempt, failure, caller, { ...services, now: () => time });
   const untold = failure ? ['history', 'rerun'] : attempt.finish?.status === 'Cancelled' ? ['rerun'] : [];
   diagnosis.unknown.push(...untold.map((fact) => ({ fact, reason: 'It is given only without asOf.' })));
   diagnosis.asOf = isoTime(time);

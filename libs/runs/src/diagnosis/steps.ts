@@ -3,8 +3,8 @@ import { isoTime } from '#operations/duration';
 import type { JsonObject } from '#operations/json';
 import type { Ask } from '../state/executed.js';
 import { lineOf } from '../state/failure.js';
-import { ancestorsOf, awaitsWorker, stepStatus, tellingTry, triesOf } from '../state/progress.js';
-import { compareText } from '../state/run-state.js';
+import { ancestorsOf, awaitsWorker, ordinalOf, stepStatus, tellingTry, triesOf } from '../state/progress.js';
+import { compareText } from '../state/final-of.js';
 import type { Attempt, Step } from '../state/run-state.js';
 import { isStepFailure } from '../statuses.js';
 import type { StepStatus } from '../statuses.js';
@@ -70,7 +70,7 @@ export function stepRow(attempt: Attempt, step: Step, nameOf: NameOf, keptFrom?:
   return {
     element: nameOf(step),
     status: stepStatus(attempt, step),
-    attempts: tellingTry(step).number,
+    attempts: ordinalOf(step, tellingTry(step)),
     startedAt: isoTime(triesOf(step)[0]!.startedAt),
     finishedAt: isoTime((attempt.finish ? tellingTry(step) : step.latest).finish?.at),
     ...(errors.length > 0 && { error: errors.at(-1) }),
@@ -118,6 +118,6 @@ function waitOf(attempt: Attempt, step: Step, nameOf: NameOf): Waiting | undefin
   }
   if (status === 'Waiting' && timer) return wait('timer', timer.at, timeIn(timer.facts));
   if (status === 'Retrying' && latest.retry)
-    return { ...wait('retry', latest.retry.at, latest.retry.nextAt ?? null), attempt: latest.number };
+    return { ...wait('retry', latest.retry.at, latest.retry.nextAt ?? null), attempt: ordinalOf(step, latest) };
   return undefined;
 }

@@ -1,4 +1,5 @@
 import { isoTime } from '#operations/duration';
+import type { SourceLimits } from '../run-services.js';
 import type { Failure } from '../state/failure.js';
 import { durationOf, leaseOf, stepStatus, triesOf } from '../state/progress.js';
 import { describe } from '../state/run-state.js';
@@ -11,22 +12,6 @@ export interface Unknown {
   reason: string;
 }
 
-/** Why a source lacks a fact, where more can be said than that it was not reported. */
-const SOURCE_LIMITS: Record<string, Record<string, string>> = {
-  github: {
-    startedAt: 'The run had not started, or only its jobs were imported.',
-    log: "GitHub's run and job JSON holds no log. Import the job's log with it.",
-    failedElement: 'No failed job was imported with the run.',
-    stepStart: 'GitHub gave no start time.',
-    outcome: 'The run itself was not imported. Its status and finish are those of the jobs that were.',
-  },
-  file: {
-    outcome: 'The log states no verdict, so the status rests on whether it has error lines.',
-    startedAt: 'The log file has no timestamps.',
-    stepStart: 'The log file has no timestamps.',
-  },
-};
-
 interface Subject {
   run: RunState;
   attempt: Attempt;
@@ -38,9 +23,12 @@ interface Subject {
 }
 
 /** Every fact that an answer would be expected to hold and does not. Facts of the whole run come first. */
-export function unknownFacts({ run, attempt, steps, failure, waits, nameOf, now }: Subject): Unknown[] {
+export function unknownFacts(
+  { run, attempt, steps, failure, waits, nameOf, now }: Subject,
+  sourceLimits: SourceLimits,
+): Unknown[] {
   const { source = '', process } = describe(run);
-  const limits = Object.hasOwn(SOURCE_LIMITS, source) ? SOURCE_LIMITS[source] : undefined;
+  const limits = sourceLimits.get(source);
   const facts: Unknown[] = [];
   const add = (fact: string, reason: string, element?: string | null): void => {
     facts.push({ fact, ...(element && { element }), reason: limits?.[fact] ?? reason });

@@ -1,7 +1,7 @@
 import { MENDED } from '../index/run-table.js';
 import type { RunTable } from '../index/run-table.js';
 import { newestFirst } from '../index/scan.js';
-import { compareText } from '../state/run-state.js';
+import { compareText } from '../state/final-of.js';
 import { isCompleted } from './lineage.js';
 
 /** The failed attempts with one fingerprint. */

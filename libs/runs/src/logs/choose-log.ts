@@ -1,8 +1,8 @@
 import { ambiguous, notFound } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
 import { culpritOf, logOf } from '../state/failure.js';
-import { elementNames, tellingTry, triesOf } from '../state/progress.js';
-import { compareText } from '../state/run-state.js';
+import { elementNames, ordinalOf, tellingTry, triesOf } from '../state/progress.js';
+import { compareText } from '../state/final-of.js';
 import type { Attempt, RunState, Step, Try } from '../state/run-state.js';
 
 export interface ChosenLog {
@@ -53,9 +53,9 @@ export function chooseLog(
   const usual =
     (step === culprit?.step && culprit.try.logStartedAt !== undefined ? culprit.try : loggedTry(step)) ??
     tellingTry(step);
-  const own = stepAttempt === undefined ? usual : step.tries.get(stepAttempt);
+  const own = stepAttempt === undefined ? usual : triesOf(step).find((one) => ordinalOf(step, one) === stepAttempt);
   if (!own) {
-    const known = triesOf(step).map(({ number }) => number);
+    const known = triesOf(step).map((one) => ordinalOf(step, one));
     throw notFound('Step attempt', String(stepAttempt), `The recorded ones run from ${known[0]} to ${known.at(-1)}.`);
   }
   const log = logOf(run, attempt, step, own);
@@ -66,7 +66,7 @@ export function chooseLog(
     stream: log.stream,
     step: log.step,
     element: elementNames(attempt)(log.step),
-    stepAttempt: holder.number,
+    stepAttempt: ordinalOf(log.step, holder),
     ended,
   };
 }

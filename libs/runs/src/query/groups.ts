@@ -1,7 +1,7 @@
 import { BLOCK_ROWS } from '../index/row-set.js';
 import type { RowSet } from '../index/row-set.js';
 import { newestFirst } from '../index/scan.js';
-import { compareText } from '../state/run-state.js';
+import { compareText } from '../state/final-of.js';
 import { dimensionOf } from './dimensions.js';
 import type { Dimension, GroupKey, Grouping } from './dimensions.js';
 import type { GroupName } from './list-input.js';

@@ -7,7 +7,7 @@ import type { EventBody, LogBody } from '../events.js';
 import { ENDED_RUN_STATUSES, ENDED_STEP_STATUSES } from '../statuses.js';
 
 export const MAX_RUN_ATTEMPTS = 1000;
-const NAME_LENGTH = 500;
+export const NAME_LENGTH = 500;
 const MAX_LABELS = 64;
 const MAX_DEPTH = 32;
 const ISO_TIME = /^(\d{4}-\d\d-(\d\d))[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?) ?(Z|[+-]\d\d(?::?\d\d)?)$/i;
@@ -92,7 +92,13 @@ const DESCRIPTION = {
   context: object,
   labels,
 };
-const STEP = { step: required(name), attempt: whole(1, 1_000_000), title: name, parent: name };
+const STEP = {
+  step: required(name),
+  attempt: whole(1, Number.MAX_SAFE_INTEGER),
+  uncounted: flag,
+  title: name,
+  parent: name,
+};
 const ENDING = { message: anyText, inferred: flag };
 const WAIT = { ...STEP, facts: object };
 
@@ -121,7 +127,7 @@ const RULES: Record<CheckedEvent['type'], Record<string, Rule>> = {
       read: (value) => (typeof value === 'number' && value > 0 && value <= 31_622_400 ? value : undefined),
     }),
   },
-  RunFinished: { ...ENDING, status: required(word(ENDED_RUN_STATUSES)) },
+  RunFinished: { ...ENDING, status: required(word(ENDED_RUN_STATUSES)), cause: name, resumable: flag },
 };
 
 export const EVENT_TYPES = Object.keys(RULES) as CheckedEvent['type'][];

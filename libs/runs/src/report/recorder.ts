@@ -9,6 +9,7 @@ import type { LogStore } from '../logs/log-store.js';
 import type { Chunk } from '../logs/place-chunks.js';
 import { logStreamOf } from '../logs/step-log.js';
 import { culpritOf } from '../state/failure.js';
+import { reportedAttempt } from '../state/run-state.js';
 import type { RunState } from '../state/run-state.js';
 import type { RunStore } from '../state/run-store.js';
 import type { CheckedEvent } from './check-event.js';
@@ -129,8 +130,7 @@ function chunksByStream(
     const { at, runAttempt } = list[0]!;
     const fields = stepFieldsOf(list[0]!, redactor);
     const stream = logStreamOf(run.uuid, runAttempt ?? 1, fields.step, fields.attempt ?? 1);
-    const known = run.attempts
-      .get(runAttempt ?? 1)
+    const known = reportedAttempt(run, runAttempt ?? 1)
       ?.steps.get(fields.step)
       ?.tries.get(fields.attempt ?? 1);
     if (at < (known?.logStartedAt ?? Infinity)) {

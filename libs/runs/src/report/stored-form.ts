@@ -27,8 +27,14 @@ export function stepIdOf(step: string): string {
   return masked === readable(step) ? masked : `${masked} #${digest(step).slice(0, 4)}`;
 }
 
-export function stepFieldsOf({ step, attempt, title, parent }: StepFields, redactor: Redactor): StepFields {
-  return { step: stepIdOf(step), attempt, title: title && redactor.text(title), parent: parent && stepIdOf(parent) };
+export function stepFieldsOf({ step, attempt, uncounted, title, parent }: StepFields, redactor: Redactor): StepFields {
+  return {
+    step: stepIdOf(step),
+    attempt,
+    uncounted,
+    title: title && redactor.text(title),
+    parent: parent && stepIdOf(parent),
+  };
 }
 
 function redacted(event: CheckedEvent, redactor: Redactor): JsonObject {
@@ -37,7 +43,7 @@ function redacted(event: CheckedEvent, redactor: Redactor): JsonObject {
     if (DROPPED_FIELDS.has(field)) continue;
     if (KEPT_FIELDS.has(field) || typeof value === 'number' || typeof value === 'boolean') stored[field] = value;
     else if (typeof value !== 'string') stored[field] = redactor.value(value);
-    else if (field === 'step' || field === 'parent') stored[field] = stepIdOf(value);
+    else if (field === 'step' || field === 'parent' || field === 'cause') stored[field] = stepIdOf(value);
     else stored[field] = shorten(redactor.text(value), STORED_TEXT_LENGTH);
   }
   return stored;

@@ -8,7 +8,8 @@ import { LogReader } from '#evidence/log-reader';
 import { logStreamOf } from '../logs/step-log.js';
 import { FAILED_RUN_STATUSES, isStepFailure } from '../statuses.js';
 import { ancestorsOf, elementNames, hasBegun, innermost, tellingTry, triesOf } from './progress.js';
-import { compareText, describe } from './run-state.js';
+import { compareText } from './final-of.js';
+import { describe } from './run-state.js';
 import type { Attempt, RunState, Step, Try } from './run-state.js';
 
 const MESSAGE_LENGTH = 400;
@@ -70,7 +71,7 @@ export function logOf(run: RunState, attempt: Attempt, step: Step, own: Try): Cu
   for (const holder of [step, ...ancestorsOf(attempt, step)]) {
     const { number, logStartedAt } = holder === step ? own : tellingTry(holder);
     if (logStartedAt !== undefined)
-      return { stream: logStreamOf(run.uuid, attempt.number, holder.id, number), step: holder };
+      return { stream: logStreamOf(run.uuid, attempt.logsOf ?? attempt.number, holder.id, number), step: holder };
   }
   return undefined;
 }

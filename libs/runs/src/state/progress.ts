@@ -1,5 +1,5 @@
 import type { Condition, RunStatus, StepStatus } from '../statuses.js';
-import { compareText } from './run-state.js';
+import { compareText } from './final-of.js';
 import type { Attempt, Step, Try } from './run-state.js';
 
 const MAX_DEPTH = 32;
@@ -24,6 +24,11 @@ export function innermost(attempt: Attempt, steps: Step[]): Step[] {
 
 export function triesOf(step: Step): Try[] {
   return [...step.tries.values()].toSorted((a, b) => a.number - b.number);
+}
+
+/** Which try of the step it is, from 1. */
+export function ordinalOf(step: Step, own: Try): number {
+  return step.uncounted ? triesOf(step).indexOf(own) + 1 : own.number;
 }
 
 export function hasBegun({ startedAt, logStartedAt, finish }: Try): boolean {
@@ -78,7 +83,8 @@ export function conditionsOf(attempt: Attempt): Condition[] {
   if (attempt.finish) return [];
   const open = [...attempt.open];
   const conditions: Condition[] = [];
-  if (attempt.number > 1 || open.some(({ latest }) => latest.number > 1 || latest.retry)) conditions.push('retrying');
+  if (attempt.number > 1 || open.some((step) => ordinalOf(step, step.latest) > 1 || step.latest.retry))
+    conditions.push('retrying');
   const asked = [...(attempt.executed?.asks.values() ?? [])].map(({ kind }) => kind);
   if (asked.includes('decision') || open.some((step) => stepStatus(attempt, step) === 'Unapproved'))
     conditions.push('awaitingApproval');
@@ -115,7 +121,7 @@ export function elementNames(attempt: Attempt): (step: Step) => string {
 export function retriedStepOf(attempt: Attempt): string | undefined {
   let first: Step | undefined;
   for (const step of attempt.troubled) {
-    if (step.latest.finish?.status !== 'Success' || step.latest.number === 1) continue;
+    if (step.latest.finish?.status !== 'Success' || ordinalOf(step, step.latest) === 1) continue;
     if (!first || (step.firstAt - first.firstAt || compareText(step.id, first.id)) < 0) first = step;
   }
   return first && elementNames(attempt)(first);

@@ -5,13 +5,19 @@ import type { Description, Finding, RunEvent, StepFields } from '../events.js';
 import { ENDED_RUN_STATUSES, ENDED_STEP_STATUSES, isStepFailure } from '../statuses.js';
 import { beginExecuted, evolveExecuted, firstLease } from './executed.js';
 import type { Executed, Lease } from './executed.js';
+import { compareText, finalOf } from './final-of.js';
+import { breaksOf } from './resumptions.js';
+import type { Resumptions } from './resumptions.js';
 
 export type EventOf<Type extends RunEvent['type']> = RunEvent & { type: Type };
 type Wait = EventOf<'ApprovalRequested' | 'TimerSet'>;
 
+const ACTIVITY = new Set(['RunStarted', 'RunDescribed', 'RunFinished', 'StepQueued', 'StepStarted']);
+
 /** One attempt at a step. */
 export interface Try {
   number: number;
+  firstAt: number;
   startedAt?: number;
   finish?: EventOf<'StepFinished'>;
   retry?: EventOf<'RetryScheduled'>;
@@ -25,6 +31,8 @@ export interface Step {
   firstAt: number;
   /** In an executed run, its place among the steps. Otherwise 0. */
   order: number;
+  /** The numbers of its tries only rise, and do not count them. */
+  uncounted?: true;
   tries: Map<number, Try>;
   latest: Try;
   approval?: Wait;
@@ -37,6 +45,10 @@ export interface Step {
 export interface Attempt {
   number: number;
   firstAt: number;
+  /** The last time that it, or one of its steps, was stated to begin, or it was stated to end. */
+  activeAt: number;
+  /** The attempt under which its logs are stored, where that is another. */
+  logsOf?: number;
   /** When the log took its first event. */
   arrivedAt: number;
   startedAt?: number;
@@ -70,6 +82,7 @@ export interface RunState {
   descriptions: EventOf<'RunStarted' | 'RunDescribed'>[];
   attempts: Map<number, Attempt>;
   latestAttempt: number;
+  resumptions?: Resumptions;
   sealed: string[];
   findings: Map<string, Finding>;
 }
@@ -121,6 +134,8 @@ export function evolve(run: RunState, event: RunEvent, recordedAt: number): void
       break;
     case 'RunFinished':
       attempt.ending = finalOf(attempt.ending, event, ENDED_RUN_STATUSES);
+      if (event.resumable && attempt.number === 1) run.resumptions ??= { whole: attempt, endings: [], arrivals: [] };
+      if (event.resumable && attempt === run.resumptions?.whole) run.resumptions.endings.push(event);
       break;
     case 'Heartbeat':
       attempt.heartbeat = {
@@ -140,12 +155,22 @@ export function evolve(run: RunState, event: RunEvent, recordedAt: number): void
   }
   const goesOn = attempt.ending?.inferred && (attempt.startStated ?? attempt.open.size > 0);
   attempt.finish = goesOn ? undefined : attempt.ending;
+  const { resumptions } = run;
+  if (!ACTIVITY.has(event.type) || (event as EventOf<'RunFinished'>).inferred) return;
+  attempt.activeAt = Math.max(attempt.activeAt, event.at);
+  for (let count = resumptions ? breaksOf(resumptions).length : 0; count > (resumptions?.arrivals.length ?? 0);)
+    resumptions!.arrivals.push(recordedAt);
+}
+
+/** The attempt that events with this number belong to. */
+export function reportedAttempt(run: RunState, number: number): Attempt | undefined {
+  return (number === 1 ? run.resumptions?.whole : undefined) ?? run.attempts.get(number);
 }
 
 function attemptFor(run: RunState, { runAttempt: number = 1, at }: RunEvent, arrivedAt: number): Attempt {
-  let attempt = run.attempts.get(number);
+  let attempt = reportedAttempt(run, number);
   if (!attempt) {
-    attempt = { number, firstAt: at, arrivedAt, steps: new Map(), open: new Set(), troubled: new Set() };
+    attempt = { number, firstAt: at, activeAt: 0, arrivedAt, steps: new Map(), open: new Set(), troubled: new Set() };
     run.attempts.set(number, attempt);
     run.latestAttempt = Math.max(run.latestAttempt, number);
   }
@@ -156,7 +181,7 @@ function attemptFor(run: RunState, { runAttempt: number = 1, at }: RunEvent, arr
 function evolveStep(attempt: Attempt, event: RunEvent & StepFields): void {
   const { step: id, attempt: number = 1, at } = event;
   const known = attempt.steps.get(id);
-  const current: Try = known?.tries.get(number) ?? { number };
+  const current: Try = known?.tries.get(number) ?? { number, firstAt: at };
   const step: Step = known ?? {
     id,
     firstAt: at,
@@ -168,6 +193,8 @@ function evolveStep(attempt: Attempt, event: RunEvent & StepFields): void {
   step.tries.set(number, current);
   if (number > step.latest.number) step.latest = current;
   step.firstAt = Math.min(step.firstAt, at);
+  current.firstAt = Math.min(current.firstAt, at);
+  if (event.uncounted) step.uncounted = true;
   step.title = least(step.title, event.title);
   if (event.parent !== id) step.parent = least(step.parent, event.parent);
 
@@ -190,34 +217,8 @@ function least(a: string | undefined, b: string | undefined): string | undefined
   return a === undefined || (b !== undefined && b < a) ? b : a;
 }
 
-export function compareText(a = '', b = ''): number {
-  return a < b ? -1 : Number(a > b);
-}
-
 function laterOf<Event extends RunEvent>(a: Event | undefined, b: Event): Event {
   return a && (a.at - b.at || compareText(a.identity, b.identity)) > 0 ? a : b;
-}
-
-/**
- * The latest finish wins; of two at one time, the worse status, and then the one that says more. Inferred finishes
- * yield to stated ones, and among themselves the worst wins.
- */
-function finalOf<Event extends EventOf<'RunFinished' | 'StepFinished'>>(
-  a: Event | undefined,
-  b: Event,
-  bySeverity: readonly string[],
-): Event {
-  if (!a) return b;
-  const worse = bySeverity.indexOf(a.status) - bySeverity.indexOf(b.status);
-  const order =
-    Number(!a.inferred) - Number(!b.inferred) ||
-    (a.inferred ? worse : 0) ||
-    a.at - b.at ||
-    worse ||
-    (a.message?.length ?? 0) - (b.message?.length ?? 0) ||
-    Number('exitCode' in a) - Number('exitCode' in b) ||
-    compareText(a.identity, b.identity);
-  return order > 0 ? a : b;
 }
 
 function byTrust(a: RunEvent, b: RunEvent): number {

@@ -5,6 +5,7 @@ import { Redactor } from '#evidence/redactor';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
 import type { Finding, RunEvent } from '../events.js';
 import { sealedInputsOf } from './inputs.js';
+import { splitAttempts } from './resumptions.js';
 import { emptyRun, evolve } from './run-state.js';
 import type { Attempt, RunState } from './run-state.js';
 
@@ -20,10 +21,11 @@ function maskEarlier(run: RunState, redactor: Redactor): void {
     const { url, labels, parameters, context, initiator } = description;
     Object.assign(description, redactor.knownIn({ url, labels, parameters, context, initiator }));
   }
-  for (const { ending, steps } of run.attempts.values()) {
+  const { whole, endings = [] } = run.resumptions ?? {};
+  for (const { ending, steps } of [...run.attempts.values(), ...(whole ? [whole] : [])]) {
     for (const step of steps.values()) step.title &&= redactor.known(step.title);
     const tries = [...steps.values()].flatMap((step) => [...step.tries.values()]);
-    for (const finish of [ending, ...tries.map((own) => own.finish)]) {
+    for (const finish of [ending, ...endings, ...tries.map((own) => own.finish)]) {
       if (finish?.message) finish.message = redactor.known(finish.message);
     }
   }
@@ -57,6 +59,7 @@ export class RunStore {
       const event = Object.assign(data as RunEvent, { type });
       if (event.at <= time) evolve(past, event, recordedAt);
     }
+    splitAttempts(past);
     const { sender, key, sealed, findings } = run;
     maskEarlier(past, new Redactor(this.secretsOf(run)));
     return Object.assign(past, { sender, key, sealed, findings });
@@ -87,10 +90,12 @@ export class RunStore {
   /** Applies those of the events that come next. False if there is a gap before one. */
   private take(run: RunState, events: StoredEvent[]): boolean {
     const weight = run.weight;
+    let whole = true;
     for (const { stream, revision, type, data, recordedAt } of events) {
       const isFinding = stream.startsWith(FINDING_STREAM);
       const next = (isFinding ? run.findingRevision : run.revision) + 1;
-      if (revision > next) return false;
+      whole = revision <= next;
+      if (!whole) break;
       if (revision < next) continue;
       if (isFinding) {
         run.findings.set((data as Finding).log, data as Finding);
@@ -102,10 +107,11 @@ export class RunStore {
       }
     }
     if (run.weight !== weight) {
+      splitAttempts(run);
       // The cache weighs an entry only when it is added.
       this.cache.delete(run.uuid);
       this.cache.set(run.uuid, run);
     }
-    return true;
+    return whole;
   }
 }

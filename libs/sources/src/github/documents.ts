@@ -1,7 +1,7 @@
 import { isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { quote } from '#operations/refusal';
-import { instantOf } from '#runs/report/check-event';
+import { objectAt, textAt, timeAt } from '../fields.js';
 import { Unreadable } from '../source-file.js';
 
 /** What runs, jobs and steps have in common. `status` and `conclusion` are in lower case. */
@@ -52,21 +52,6 @@ export interface Documents {
   runs: Run[];
   jobs: Job[];
   annotations: Annotation[];
-}
-
-const objectAt = (value: unknown): JsonObject => (isObject(value) ? value : {});
-
-function textAt(value: unknown): string | undefined {
-  return (typeof value === 'string' && value.trim() !== '') || typeof value === 'number' ? String(value) : undefined;
-}
-
-function timeAt(holder: JsonObject, field: string): string | undefined {
-  const value = textAt(holder[field]);
-  // GitHub writes the zero time of its own language for some steps that never ran.
-  if (value === undefined || value.startsWith('0001-')) return undefined;
-  const at = instantOf(value.trim());
-  if (at === undefined) throw new Unreadable(`${field} is ${quote(value)}, which is not an ISO time with an offset.`);
-  return new Date(at).toISOString();
 }
 
 function attemptOf({ run_attempt: given }: JsonObject): number {

@@ -1,8 +1,7 @@
 import { basename, dirname } from 'node:path';
 import type { ReportedEvent } from '#runs/events';
 import { Unreadable } from '../source-file.js';
-import type { Overrides, SourceFile } from '../source-file.js';
-import { collect } from './documents.js';
+import type { SourceFile } from '../source-file.js';
 import type { Annotation, Documents, Job } from './documents.js';
 import { hasFailed, jobEvents } from './job-events.js';
 import type { JobExtras } from './job-events.js';
@@ -38,20 +37,16 @@ export class GithubImport {
   private readonly byId = new Map<string, JobExtras>();
   private readonly parts = new Map<JobExtras, Map<number, string>>();
 
-  constructor(private readonly overrides: Overrides) {}
-
-  /** Takes the file's runs and jobs, and gives back its annotations. Undefined if it is not GitHub's. */
-  addDocuments(values: unknown[]): Annotation[] | undefined {
-    const found: Documents = { runs: [], jobs: [], annotations: [] };
-    if (!collect(values, found)) return undefined;
-    const mapped = found.runs.map((run) => [JSON.stringify(envelopeOf(run)), runEvents(run, this.overrides)] as const);
-    for (const [key, events] of mapped) this.runs.set(key, [...(this.runs.get(key) ?? []), ...events]);
+  add(found: Documents): void {
+    for (const run of found.runs) {
+      const key = JSON.stringify(envelopeOf(run));
+      this.runs.set(key, [...(this.runs.get(key) ?? []), ...runEvents(run)]);
+    }
     for (const job of found.jobs) {
       const extras = this.byId.get(job.id) ?? { annotations: [] };
       this.byId.set(job.id, extras);
       this.jobs.set(job, extras);
     }
-    return found.annotations;
   }
 
   addAnnotations(path: string, annotations: Annotation[]): void {
@@ -100,7 +95,7 @@ export class GithubImport {
     for (const [extras, parts] of this.parts) extras.log ??= joined(parts);
     for (const events of this.runs.values()) yield* events;
     for (const [job, extras] of this.jobs) {
-      yield* jobEvents(job, extras, this.overrides, this.runs.has(JSON.stringify(envelopeOf(job))));
+      yield* jobEvents(job, extras, this.runs.has(JSON.stringify(envelopeOf(job))));
     }
   }
 

@@ -4,7 +4,6 @@ import type { ReportedEvent, StepFields } from '#runs/events';
 import { isStepFailure } from '#runs/statuses';
 import type { EndedStepStatus } from '#runs/statuses';
 import { logEvents } from '../log-events.js';
-import type { Overrides } from '../source-file.js';
 import type { Annotation, Job, Step } from './documents.js';
 import { RUN_VERDICTS, descriptionOf, envelopeOf } from './run-events.js';
 import { failedStepLog } from './step-log.js';
@@ -39,12 +38,7 @@ function reportOf({ annotations, log = '' }: JobExtras): { message?: string; exi
   };
 }
 
-export function* jobEvents(
-  job: Job,
-  extras: JobExtras,
-  overrides: Overrides,
-  withRun: boolean,
-): Generator<ReportedEvent> {
+export function* jobEvents(job: Job, extras: JobExtras, withRun: boolean): Generator<ReportedEvent> {
   const envelope = envelopeOf(job);
   const own: StepFields = { step: `job-${job.id}`, title: shorten(job.name, 200) };
   const ended = job.status === 'completed';
@@ -56,14 +50,14 @@ export function* jobEvents(
   const report = reportOf({ ...extras, log: stepLog ?? extras.log });
 
   if (!withRun) {
-    const process = overrides.process ?? (job.workflowName && shorten(job.workflowName, 200));
+    const process = job.workflowName && shorten(job.workflowName, 200);
     yield {
       ...envelope,
       type: 'RunDescribed',
       at: job.createdAt,
-      ...descriptionOf(job, overrides),
+      ...descriptionOf(job),
       process,
-      processName: overrides.process ? undefined : process,
+      processName: process,
     };
   }
   if (!began)

@@ -2,8 +2,8 @@ import { shorten } from '#evidence/clean';
 import { quote } from '#operations/refusal';
 import type { Description, ReportedEvent } from '#runs/events';
 import type { EndedRunStatus } from '#runs/statuses';
+import { repositoryEntity } from '../fields.js';
 import { Unreadable } from '../source-file.js';
-import type { Overrides } from '../source-file.js';
 import type { Job, Run } from './documents.js';
 
 export const RUN_VERDICTS = new Map<string | undefined, { status: EndedRunStatus; message?: string }>([
@@ -22,13 +22,10 @@ export function envelopeOf({ host, runId, runAttempt }: Run | Job): { run: strin
   return { run: `${host}/runs/${runId}`, runAttempt };
 }
 
-export function descriptionOf({ repository, commit, branch }: Run | Job, { entity, team }: Overrides): Description {
+export function descriptionOf({ repository, commit, branch }: Run | Job): Description {
   return {
     source: 'github',
-    team,
-    ...(entity
-      ? { entity }
-      : repository && { entity: `repositories/${repository}`, entityName: repository.split('/').at(-1) }),
+    ...repositoryEntity(repository),
     labels: { ...(commit && { commit }), ...(branch && { branch }) },
   };
 }
@@ -44,16 +41,16 @@ function processOf({ path, workflowName }: Run): { process: string; processName:
   return { process, processName: shorten(workflowName ?? process, 200) };
 }
 
-export function runEvents(run: Run, overrides: Overrides): ReportedEvent[] {
+export function runEvents(run: Run): ReportedEvent[] {
   const { status, conclusion, event, title } = run;
-  const description = descriptionOf(run, overrides);
+  const description = descriptionOf(run);
   const envelope = { ...envelopeOf(run), at: run.startedAt ?? run.createdAt };
   const held = conclusion === 'action_required';
   const opening: ReportedEvent = {
     ...envelope,
     type: QUEUED.has(status) || held ? 'RunDescribed' : 'RunStarted',
     ...description,
-    ...(overrides.process ? { process: overrides.process } : processOf(run)),
+    ...processOf(run),
     initiator: run.actor,
     url: run.url,
     labels: { ...description.labels, ...(event && { event }) },

@@ -34,6 +34,12 @@ function timesIn(text: string): string[] {
   return [...text.matchAll(LINE_TIME)].map((match) => match[1]!).filter((time) => instantOf(time) !== undefined);
 }
 
+export const PLAIN_LOG_LIMITS = {
+  outcome: 'The log states no verdict, so the status rests on whether it has error lines.',
+  startedAt: 'The log file has no timestamps.',
+  stepStart: 'The log file has no timestamps.',
+};
+
 /** A log file as a run of one step. The same text is the same run, whatever the file is called. */
 export function* plainLogEvents(
   { path, text, modifiedAt }: SourceFile,

@@ -1,0 +1,11 @@
+import type { SourceLimits } from '#runs/run-services';
+import type { Format } from './format.js';
+import { github } from './github/github.js';
+import { PLAIN_LOG_LIMITS } from './plain-log/plain-log-events.js';
+
+export const FORMATS: readonly Format[] = [github];
+
+export const SOURCE_LIMITS: SourceLimits = new Map([
+  ['file', PLAIN_LOG_LIMITS],
+  ...FORMATS.map(({ source, limits }) => [source, limits] as const),
+]);

@@ -82,6 +82,7 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
   await call('report_run_events', {
     body: ['a', 'b'].flatMap((run) => failedRun(run, { entity: 'ledger', log: 'Error: no\n' })),
   });
+  await call('import_runs', { body: githubRun() });
   await call('report_entity_checks', { entity_uuid: 'ledger', body: { checks: [{ name: 'tls', status: 'passed' }] } });
   const subject = { resource_uuid: 'services', entity_uuid: 'ledger', process_uuid: 'deploy' };
   await call('check_process_readiness', subject);

@@ -1,28 +1,9 @@
 import { ENDED_RUN_STATUSES, isStepFailure } from '../statuses.js';
-import type { Attempt, EventOf, RunState, Step } from './run-state.js';
 import { finalOf } from './final-of.js';
+import { breaksOf, secondOf } from './run-state.js';
+import type { EventOf, Resumptions, RunState, Step } from './run-state.js';
 
 type Finish = EventOf<'RunFinished'>;
-
-/** Of a run whose system takes it up again without counting attempts, so that they must be told apart by time. */
-export interface Resumptions {
-  /** All of its events, folded as one attempt. */
-  whole: Attempt;
-  endings: Finish[];
-  /** When the log learnt of each attempt after the first. */
-  arrivals: number[];
-}
-
-/** One system gives the same moment with milliseconds in one form and without them in another. */
-const secondOf = (at: number): number => Math.floor(at / 1000);
-
-/** The seconds at which the run ended without success and then went on, oldest first. */
-export function breaksOf({ whole, endings }: Resumptions): number[] {
-  const broken = endings.filter(
-    ({ inferred, status, at }) => !inferred && status !== 'Completed' && secondOf(at) < secondOf(whole.activeAt),
-  );
-  return [...new Set(broken.map(({ at }) => secondOf(at)))].toSorted((a, b) => a - b);
-}
 
 function stepUntil(step: Step, until: number): Step[] {
   const tries = new Map([...step.tries].filter(([, own]) => secondOf(own.firstAt) <= until));

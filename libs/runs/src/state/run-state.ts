@@ -6,8 +6,6 @@ import { ENDED_RUN_STATUSES, ENDED_STEP_STATUSES, isStepFailure } from '../statu
 import { beginExecuted, evolveExecuted, firstLease } from './executed.js';
 import type { Executed, Lease } from './executed.js';
 import { compareText, finalOf } from './final-of.js';
-import { breaksOf } from './resumptions.js';
-import type { Resumptions } from './resumptions.js';
 
 export type EventOf<Type extends RunEvent['type']> = RunEvent & { type: Type };
 type Wait = EventOf<'ApprovalRequested' | 'TimerSet'>;
@@ -63,6 +61,15 @@ export interface Attempt {
   /** Steps whose latest try has not finished, and steps with a failed try: all that a run's status depends on. */
   open: Set<Step>;
   troubled: Set<Step>;
+}
+
+/** Of a run whose system takes it up again without counting attempts, so that they must be told apart by time. */
+export interface Resumptions {
+  /** All of its events, folded as one attempt. */
+  whole: Attempt;
+  endings: EventOf<'RunFinished'>[];
+  /** When the log learnt of each attempt after the first. */
+  arrivals: number[];
 }
 
 export interface RunState {
@@ -160,6 +167,17 @@ export function evolve(run: RunState, event: RunEvent, recordedAt: number): void
   attempt.activeAt = Math.max(attempt.activeAt, event.at);
   for (let count = resumptions ? breaksOf(resumptions).length : 0; count > (resumptions?.arrivals.length ?? 0);)
     resumptions!.arrivals.push(recordedAt);
+}
+
+/** One system gives the same moment with milliseconds in one form and without them in another. */
+export const secondOf = (at: number): number => Math.floor(at / 1000);
+
+/** The seconds at which the run ended without success and then went on, oldest first. */
+export function breaksOf({ whole, endings }: Resumptions): number[] {
+  const broken = endings.filter(
+    ({ inferred, status, at }) => !inferred && status !== 'Completed' && secondOf(at) < secondOf(whole.activeAt),
+  );
+  return [...new Set(broken.map(({ at }) => secondOf(at)))].toSorted((a, b) => a - b);
 }
 
 /** The attempt that events with this number belong to. */

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from '@jest/globals';
+import { strToU8, zipSync } from 'fflate';
 import { at, githubAnnotation, githubJob, githubLog, githubRun } from '../support/github-files.js';
 import { Cli, folderWith } from '../support/runlens.js';
 
@@ -47,6 +48,24 @@ describe('runlens import of GitHub Actions', () => {
       'logs/ci _ unit/10_Clean up.txt': lines.slice(6).join(''),
     });
     expect(run.failureReason).toMatchObject({ element: 'ci / unit / Run tests', message: ERROR });
+  });
+
+  it.each(['with', 'without'])('makes one run of a zipped log archive, %s its JSON', async (json) => {
+    const log = githubLog('unit', ERROR);
+    const lines = log.split(/(?<=\n)/);
+    const files = {
+      '0_unit.txt': log,
+      '1_lint.txt': `${at('00:05.1234567')} Complete job name: lint\n`,
+      'unit/1_Set up job.txt': lines.slice(0, 3).join(''),
+      'unit/2_Run tests.txt': lines.slice(3, 6).join(''),
+    };
+    const zip = zipSync(
+      Object.fromEntries(Object.entries(files).map(([name, text]) => [name, strToU8(`\ufeff${text}`)])),
+    );
+    const documents = json === 'with' && { 'run.json': githubRun(), 'jobs.json': jobs(lint, unit) };
+    const run = await imported({ 'logs_55.zip': Buffer.from(zip), ...documents });
+    expect(run.failureReason).toMatchObject({ element: 'unit / Run tests', message: ERROR });
+    expect(run.unknown.some(({ fact }: any) => fact === 'outcome')).toBe(json === 'without');
   });
 
   it('never gives a job the log of another', async () => {

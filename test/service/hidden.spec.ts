@@ -66,6 +66,12 @@ async function build(lens: Lens, own: World, exists: (key: string) => boolean) {
       return { kind: 'Entity', resource, slug, team, owner, relations, properties: { size: key.length } };
     }),
   );
+  await lens.apply({ kind: 'Source', slug: 'forge', type: 'github', path: 'x', entities: { 'x/*': '*' } });
+  const repositories = entities.map(({ key }) => `x/${key}`);
+  await lens.call('report_source_sync', {
+    source: 'forge',
+    body: { tookMs: 0, windowMs: 0, error: repositories.join(), repositories },
+  });
   for (const [i, { entity, process, error, initiator, commit, hoursAgo }] of own.runs.entries()) {
     if (!exists(entity)) continue;
     const at = (step: number) => ({ run: `run-${i}`, at: iso(NOW - hoursAgo * 3_600_000 + i * 10_000 + step * 1000) });
@@ -119,7 +125,18 @@ function callsFor(runs: string[], entities: string[]): Record<string, object[]> 
   ];
   const byRun = each(runs, (run_uuid) => ({ run_uuid }));
   const byEntity = each(entities, (entity_uuid) => ({ entity_uuid }));
-  const kinds = ['Team', 'User', 'Resource', 'Entity', 'Role', 'RoleBinding', 'Collection', 'Action', 'Process'];
+  const kinds = [
+    'Team',
+    'User',
+    'Resource',
+    'Entity',
+    'Role',
+    'RoleBinding',
+    'Collection',
+    'Action',
+    'Process',
+    'Source',
+  ];
   const groups = [
     'status',
     'process',
@@ -178,6 +195,8 @@ function callsFor(runs: string[], entities: string[]): Record<string, object[]> 
     get_resources: [{}],
     get_resource_entities: each(resources, (resource_uuid) => ({ resource_uuid, limit: 2 })),
     list_secrets: [{}],
+    list_sources: [{}],
+    find_reported_events: each(runs, (run) => ({ body: { events: [{ run, id: 'start' }] } })),
     list_definitions: each(kinds, (kind) => ({ kind })),
     get_definition: [
       ...each(entities, (reference) => ({ kind: 'Entity', reference })),

@@ -3,6 +3,7 @@ import { describe, expect, it } from '@jest/globals';
 import { OPERATIONS } from '#instance/operations';
 import { toolReference } from '#operations/tool-reference';
 import { unwrap } from '#operations/toolbox';
+import { githubRun } from '../support/github-files.js';
 import { refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
 import { eachWithLens, failedRun } from './fixtures.js';
@@ -83,6 +84,10 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
     body: ['a', 'b'].flatMap((run) => failedRun(run, { entity: 'ledger', log: 'Error: no\n' })),
   });
   await call('import_runs', { body: githubRun() });
+  await call('find_reported_events', { body: { events: [{ run: 'a', id: 'start' }] } });
+  await call('register_entities', { body: { entities: [{ entity: 'repositories/acme/site' }] } });
+  await lens.apply({ kind: 'Source', slug: 'acme', type: 'github', path: 'acme' });
+  await call('report_source_sync', { source: 'acme', body: { tookMs: 1, windowMs: 1 } });
   await call('report_entity_checks', { entity_uuid: 'ledger', body: { checks: [{ name: 'tls', status: 'passed' }] } });
   const subject = { resource_uuid: 'services', entity_uuid: 'ledger', process_uuid: 'deploy' };
   await call('check_process_readiness', subject);

@@ -5,6 +5,8 @@ import type { BuiltInCollection } from '#operations/caller';
 import type { Page } from '#operations/paging';
 import { unwrap } from '#operations/toolbox';
 import type { Toolbox } from '#operations/toolbox';
+import type { ReportedEvent } from '#runs/events';
+import type { ReportAnswer } from '#runs/report/report-run-events';
 import type { Settings } from './settings.js';
 
 export type Call = <Answer>(tool: string, args: object) => Promise<Answer>;
@@ -23,6 +25,10 @@ export function connect(
 
 export function callsOver(connection: Toolbox): Call {
   return async <Answer>(tool: string, args: object) => unwrap(await connection.call(tool, args)) as Answer;
+}
+
+export function reporting(call: Call): (events: ReportedEvent[]) => Promise<ReportAnswer> {
+  return (body) => call('report_run_events', { body });
 }
 
 export async function allPages<Item>(call: Call, tool: string, args: object): Promise<Item[]> {

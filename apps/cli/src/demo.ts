@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
 import type { ReportedEvent } from '#runs/events';
+import { sendEvents } from '#sources/send-events';
+import { reporting } from './connect.js';
 import type { Call } from './connect.js';
-import { sendEvents } from './send-events.js';
 
 const HOUR_MS = 3_600_000;
 const HOURS = 14 * 24;
@@ -95,7 +96,7 @@ export async function loadDemo(call: Call, now: number): Promise<void> {
   await call('apply_definitions', { body: { definitions } });
   const hours = Array.from({ length: HOURS }, (_, back) => Math.floor(now / HOUR_MS) - HOURS + back);
   await sendEvents(
-    call,
+    reporting(call),
     hours.flatMap((hour) => [...runOfHour(hour, 1), ...runOfHour(hour, 2)]),
   );
 }

@@ -4,6 +4,7 @@ import { addAdminCommands } from './admin-commands.js';
 import { addClientCommands } from './client-commands.js';
 import { json, lazily, listed, repeated, whole } from './command-parts.js';
 import { addProcessCommands } from './process-commands.js';
+import { addSourceCommands } from './source-commands.js';
 
 function withFilters(command: Command): Command {
   return command
@@ -84,16 +85,7 @@ export function createProgram(): Command {
     .option('--label <name=value>', 'a label to add', repeated)
     .action(lazily(async () => (await import('./exec/exec.js')).exec));
 
-  program
-    .command('import')
-    .description('load GitHub Actions JSON with its logs and annotations, plain logs, or Runlens events')
-    .argument('<path...>', 'files, folders, or - for standard input')
-    .option('--process <name>', 'file the runs under this process')
-    .option('--entity <name>', 'file the runs under this entity')
-    .option('--team <name>', 'the team of entities that are new')
-    .option('--status <status>', 'how the runs of plain logs ended')
-    .addOption(json())
-    .action(lazily(async () => (await import('./commands/import.js')).importFiles));
+  addSourceCommands(program);
 
   program
     .command('explain')

@@ -8,7 +8,9 @@ import { Refusal, quote } from '#operations/refusal';
 import { COLLECTIONS_HEADER } from '#operations/toolbox';
 
 const HEALTH_ROUTES = new Set(['/healthz', '/readyz']);
+export const WEBHOOK_ROUTE = `${API_PREFIX}/sources/:source/webhook`;
 const OPEN_ROUTES = new Set([
+  WEBHOOK_ROUTE,
   ...HEALTH_ROUTES,
   '/',
   `${API_PREFIX}/openapi.json`,

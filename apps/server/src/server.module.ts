@@ -7,9 +7,10 @@ import { RefusalFilter } from './http-errors.js';
 import { McpController } from './mcp.controller.js';
 import { restController } from './rest.controller.js';
 import { ServiceController } from './service.controller.js';
+import { WebhookController } from './webhook.controller.js';
 
 @Module({
-  controllers: [ServiceController, McpController],
+  controllers: [ServiceController, McpController, WebhookController],
   providers: [{ provide: APP_FILTER, useClass: RefusalFilter }],
 })
 export class ServerModule {

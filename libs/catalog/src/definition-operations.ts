@@ -32,7 +32,7 @@ class DeleteInput {
 function readable(caller: Caller, catalog: Catalog): (item: Defined) => boolean {
   const sees = writerSees(caller, catalog);
   return (item) =>
-    ['Process', 'Action', 'RoleBinding', 'Collection'].includes(item.kind)
+    ['Process', 'Action', 'RoleBinding', 'Collection', 'Source'].includes(item.kind)
       ? mayManage(caller.rights, item, catalog)
       : sees(item);
 }
@@ -99,6 +99,8 @@ function namesOf(item: Defined, kind: Kind): (string | undefined)[] {
           : kind === 'User'
             ? [item.owner]
             : [];
+    case 'Source':
+      return people([{ users: [item.user] }]);
     case 'RoleBinding':
       return kind === 'Role' ? [item.role] : [];
     case 'Action':

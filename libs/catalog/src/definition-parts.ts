@@ -1,4 +1,5 @@
 import { DateTime } from 'luxon';
+import { DURATION_FORM, parseDuration } from '#operations/duration';
 import { Optional, Required, listOf, oneOf, text } from '#operations/fields';
 import type { Shape } from '#operations/fields';
 
@@ -24,6 +25,13 @@ function slugShape(pattern: RegExp, expected: string): Shape {
 
 export const slug = slugShape(/^[^\s*\p{C}]+$/u, 'a slug: up to 200 characters, without spaces or *');
 export const resourceSlug = slugShape(/^[^\s*/\p{C}]+$/u, 'a slug: up to 200 characters, without spaces, / or *');
+
+const YEAR_MS = 366 * 86_400_000;
+export const duration: Shape = {
+  ...text(),
+  expected: `${DURATION_FORM}, up to a year`,
+  accepts: (value) => typeof value === 'string' && (parseDuration(value) ?? Infinity) <= YEAR_MS,
+};
 
 export class Named {
   @Optional(text(200)) name?: string;

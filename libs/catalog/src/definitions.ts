@@ -4,6 +4,7 @@ import { Optional, Required, flag, jsonObject, listOf, mapOf, nested, oneOf, tex
 import type { JsonObject } from '#operations/json';
 import { Named, Property, resourceSlug, slug } from './definition-parts.js';
 import { Action, Process } from './process-definitions.js';
+import { Source } from './source-definition.js';
 
 /** The user that every store has, and that holds the admin role without a binding. */
 export const ADMIN = 'admin';
@@ -73,7 +74,7 @@ export class Collection extends Named {
   @Optional(listOf(text())) teams?: string[];
 }
 
-export const KINDS = { Team, User, Resource, Entity, Role, RoleBinding, Collection, Action, Process };
+export const KINDS = { Team, User, Resource, Entity, Role, RoleBinding, Collection, Action, Process, Source };
 export type Kind = keyof typeof KINDS;
 export type Definition<K extends Kind = Kind> = InstanceType<(typeof KINDS)[K]>;
 /** A definition as the catalog holds it. Its references are keys. */

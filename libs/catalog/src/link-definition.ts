@@ -101,6 +101,9 @@ export function linkDefinition(definition: Definition, all: Definitions, sees: S
     case 'Collection':
       linkDeciders(definition, link);
       break;
+    case 'Source':
+      definition.user = link('User', definition.user, 'user');
+      break;
     case 'Team':
       definition.members &&= definition.members.map((user, i) => link('User', user, 'members', i));
   }

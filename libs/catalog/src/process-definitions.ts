@@ -1,4 +1,3 @@
-import { DURATION_FORM, parseDuration } from '#operations/duration';
 import {
   Optional,
   Required,
@@ -14,12 +13,11 @@ import {
 } from '#operations/fields';
 import type { Shape } from '#operations/fields';
 import type { JsonObject } from '#operations/json';
-import { Named, VALUE_TYPES, slug } from './definition-parts.js';
+import { Named, VALUE_TYPES, slug, duration } from './definition-parts.js';
 import type { Typed, ValueType } from './definition-parts.js';
 
 export const MAX_ITERATIONS = 10_000;
 const MAX_ELEMENTS = 1000;
-const YEAR_MS = 366 * 86_400_000;
 
 export const ELEMENT_TYPES = [
   'task',
@@ -58,11 +56,6 @@ const oneId: Shape = {
     Array.isArray(value) ? 'A case takes one id, not a list. To start several, lead to a parallel element.' : undefined,
 };
 const storePath = matching(/^[\w-]{1,100}(?:\.[\w-]{1,100}){0,15}$/, 'a path in the store, such as release.id');
-const duration: Shape = {
-  ...text(),
-  expected: `${DURATION_FORM}, up to a year`,
-  accepts: (value) => typeof value === 'string' && (parseDuration(value) ?? Infinity) <= YEAR_MS,
-};
 const isTemplate = (value: unknown): boolean => typeof value === 'string' && /\{[{%]/.test(value);
 const data: Shape = { ...anyJson, schema: {}, literal: true };
 

@@ -24,6 +24,7 @@ function needsOf(item: Defined, all: Definitions): Grant[] {
     case 'Resource':
     case 'Action':
     case 'Process':
+    case 'Source':
       return [{ permission: 'manage:definitions' }];
     default:
       return [{ permission: 'manage:access' }];
@@ -77,7 +78,8 @@ function isPrivileged({ type, credentials = [] }: Action): boolean {
 
 function needsAdmin(item: Defined, all: Definitions): boolean {
   if (item.kind === 'Action') return isPrivileged(item);
-  if (item.kind !== 'Process') return item.kind === 'Collection' || (item.kind === 'User' && item.slug === ADMIN);
+  if (item.kind !== 'Process')
+    return item.kind === 'Collection' || item.kind === 'Source' || (item.kind === 'User' && item.slug === ADMIN);
   return (item.elements ?? []).some(
     ({ action }) => action !== undefined && isPrivileged(all.of('Action').resolve(action)),
   );
@@ -103,7 +105,7 @@ export function checkWrite(
         403,
         'FORBIDDEN',
         `${what} needs an admin.`,
-        'Commands, shared secrets, collections and the user admin are for admins alone.',
+        'Commands, shared secrets, sources, collections and the user admin are for admins alone.',
       );
     }
     const excess = own === item || own.kind !== 'Entity' ? beyond(rights, grantsThrough(own, other, all)) : undefined;

@@ -16,7 +16,11 @@ import { Registry } from '#operations/registry';
 import { refused } from '#operations/toolbox';
 import type { Toolbox } from '#operations/toolbox';
 import { createRunServices } from '#runs/run-services';
+import type { Silence } from '#runs/run-services';
 import { SOURCE_LIMITS } from '#sources/formats';
+import { Poller } from '#sources/sync/poller';
+import { silencesOf } from '#sources/sync/source-operations';
+import { SourceStates } from '#sources/sync/source-states';
 import type { Credentials } from './credentials.js';
 import { fileIn } from './data-folder.js';
 import { identify } from './identity.js';
@@ -68,14 +72,18 @@ export class Instance {
       const catalog = new Catalog(log, follower, file.db);
       const tokens = new Tokens(log, follower, file.db);
       const checks = new EntityChecks(log, follower, file.db);
-      const base = { log, follower, catalog, sealer, now, sourceLimits: SOURCE_LIMITS };
+      const sources = new SourceStates(log, follower, file.db);
+      const silences = (): Silence[] => silencesOf({ catalog, sources, now });
+      const base = { log, follower, catalog, sealer, now, sourceLimits: SOURCE_LIMITS, silences };
       const confirmations = new Confirmations(base, file.db);
-      follower.add(catalog, tokens, checks, confirmations);
+      follower.add(catalog, tokens, checks, confirmations, sources);
       const engine = createEngineServices(createRunServices(base, file.db), file.db, onFault);
       const access = new Access(catalog, tokens, OPERATIONS, new RateLimit(callsPerMinute, now), now);
       const audit = new Audit(log, catalog, now, onFault);
+      const polling = { ...engine, sources, callerNamed: (user: string) => access.callerFrom({ user }), onFault };
       const services: Services = {
-        ...engine,
+        ...polling,
+        poller: new Poller(polling),
         tokens,
         checks,
         confirmations,
@@ -122,9 +130,9 @@ export class Instance {
     return registry.toolboxOf(token ? access.admit(token, collections) : access.callerNamed(as, collections));
   }
 
-  /** Stops dispatching, and then ends the calls that wait for a run. Other calls still work. */
+  /** Stops dispatching and polling, and then ends the calls that wait for a run. Other calls still work. */
   async windDown(patienceMs: number = PATIENCE_MS): Promise<void> {
-    await this.services.dispatcher.stop(patienceMs);
+    await Promise.all([this.services.dispatcher.stop(patienceMs), this.services.poller.stop()]);
     this.services.index.watchers.end();
   }
 

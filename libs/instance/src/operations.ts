@@ -31,8 +31,12 @@ import { getEntitySummary } from '#runs/query/get-entity-summary';
 import { listProcessRuns } from '#runs/query/list-process-runs';
 import { reportRunEvents } from '#runs/report/report-run-events';
 import { importRuns } from '#sources/import-runs';
+import type { Poller, PollerServices } from '#sources/sync/poller';
+import { listSources, reportSourceSync } from '#sources/sync/source-operations';
+import { findReportedEvents, registerEntities } from '#sources/sync/store-operations';
 
-export interface Services extends EngineServices, ConfirmationServices, DeleteServices, TokenServices {
+export interface Services extends EngineServices, ConfirmationServices, DeleteServices, TokenServices, PollerServices {
+  poller: Poller;
   checks: EntityChecks;
   audit: Audit;
 }
@@ -58,6 +62,7 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   getEntityRelationGraph,
   getResources,
   getResourceEntities,
+  listSources,
   runProcess,
   curatedRunProcess,
   controlProcessRun,
@@ -67,11 +72,14 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   deleteSecret,
   reportRunEvents,
   importRuns,
+  findReportedEvents,
+  registerEntities,
   reportEntityChecks,
   applyDefinitions,
   listDefinitions,
   getDefinition,
   deleteDefinition,
+  reportSourceSync,
   createToken,
   listTokens,
   revokeToken,

@@ -1,5 +1,6 @@
 import type { Database } from 'better-sqlite3';
 import type { Catalog } from '#catalog/catalog';
+import type { Defined } from '#catalog/definitions';
 import type { EventLog } from '#event-log/event-log';
 import type { Follower } from '#event-log/follower';
 import type { Sealer } from '#event-log/sealer';
@@ -10,6 +11,14 @@ import { RunStore } from './state/run-store.js';
 
 export type SourceLimits = ReadonlyMap<string, Readonly<Record<string, string>>>;
 
+/** A source whose runs after `since` may be missing. */
+export interface Silence {
+  source: string;
+  since: number;
+  entities: Defined<'Entity'>[];
+  hint: string;
+}
+
 export interface Foundation {
   log: EventLog;
   follower: Follower;
@@ -18,6 +27,7 @@ export interface Foundation {
   now: () => number;
   /** By source and fact: why that source lacks the fact, where more can be said than that it was not reported. */
   sourceLimits: SourceLimits;
+  silences: () => Silence[];
 }
 
 export interface RunServices extends Foundation {

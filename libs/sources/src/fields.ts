@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { quote } from '#operations/refusal';
@@ -21,6 +22,11 @@ export function timeAt(holder: JsonObject, field: string): string | undefined {
   const at = instantOf(value.trim().replace(/ UTC$/i, 'Z'));
   if (at === undefined) throw new Unreadable(`${field} is ${quote(value)}, which is not an ISO time with an offset.`);
   return new Date(at).toISOString();
+}
+
+/** The numbers in a log's path that may be its job's id, likeliest first. */
+export function idsIn(path: string): string[] {
+  return [...(basename(path).match(/\d+/g) ?? []), ...(path.match(/\d{6,}/g) ?? []).toReversed()];
 }
 
 /** The entity of a repository, given with its owner or groups, as in `acme/shop`. */

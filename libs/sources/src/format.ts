@@ -24,4 +24,6 @@ export interface Format<Item = unknown> {
   read(values: unknown[], path: string): Item[];
   /** The events of all that was read in one import. */
   events(items: Item[], companions: Companions): Iterable<ReportedEvent>;
+  /** The events of logs that no document has claimed, where they show a run by themselves. */
+  ofLogs?(companions: Companions): Iterable<ReportedEvent>;
 }

@@ -1,9 +1,10 @@
 import type { SourceLimits } from '#runs/run-services';
 import type { Format } from './format.js';
 import { github } from './github/github.js';
+import { gitlab } from './gitlab/gitlab.js';
 import { PLAIN_LOG_LIMITS } from './plain-log/plain-log-events.js';
 
-export const FORMATS: readonly Format[] = [github];
+export const FORMATS: readonly Format[] = [github, gitlab];
 
 export const SOURCE_LIMITS: SourceLimits = new Map([
   ['file', PLAIN_LOG_LIMITS],

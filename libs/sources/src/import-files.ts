@@ -76,8 +76,12 @@ export class FileImport implements Companions {
       // A lone CR rewrites its line, so all but the last line would be lost.
       if (!file.text.includes('\n') && file.text.trim().includes('\r'))
         throw new Unreadable('Its lines end in CR alone. Save it with LF or CRLF line ends.');
-      this.logs.push(file);
+      this.addLog(file);
     });
+  }
+
+  addLog(file: SourceFile): void {
+    this.logs.push(file);
   }
 
   /** For JSON or YAML, which is never taken for a log. */
@@ -93,8 +97,14 @@ export class FileImport implements Companions {
     });
   }
 
-  *events(): Generator<ReportedEvent> {
+  /** Without the logs that belong to none of the documents. */
+  *mappedEvents(): Generator<ReportedEvent> {
     for (const [format, items] of this.items) yield* this.checked(format.events(items.flat(), this));
+  }
+
+  *events(): Generator<ReportedEvent> {
+    yield* this.mappedEvents();
+    for (const format of this.formats) yield* this.checked(format.ofLogs?.(this) ?? []);
     for (const events of this.reported) yield* events;
     for (const log of this.logs) yield* plainLogEvents(log, this.overrides);
   }

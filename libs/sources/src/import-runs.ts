@@ -3,7 +3,7 @@ import { Optional, Required, text } from '#operations/fields';
 import type { Shape } from '#operations/fields';
 import type { Operation } from '#operations/operation';
 import { invalid } from '#operations/refusal';
-import { reportRunEvents } from '#runs/report/report-run-events';
+import { reportEvents } from '#runs/report/report-run-events';
 import type { ReportAnswer } from '#runs/report/report-run-events';
 import type { RunServices } from '#runs/run-services';
 import { FileImport } from './import-files.js';
@@ -32,7 +32,7 @@ export async function recordImport(files: FileImport, caller: Caller, services: 
   const [problem] = files.problems;
   if (problem)
     throw invalid(`${problem.path} was not imported. ${problem.reason}`, 'Mend the document. Nothing was stored.');
-  return (await reportRunEvents.handle({ body }, caller, services)) as ReportAnswer;
+  return reportEvents(body, caller, services);
 }
 
 export const importRuns: Operation<ImportInput, RunServices> = {

@@ -3,10 +3,11 @@ import { messageOf } from '#operations/refusal';
 import type { FittedDiagnosis } from '#runs/diagnosis/fit-diagnosis';
 import { ENDED_RUN_STATUSES } from '#runs/statuses';
 import { FileImport } from '#sources/import-files';
-import { withCalls } from '../connect.js';
+import { sendEvents } from '#sources/send-events';
+import { reporting, withCalls } from '../connect.js';
 import type { Call } from '../connect.js';
-import { filesAt, readText } from '../read-files.js';
-import { sendEvents } from '../send-events.js';
+import { Progress } from '../progress.js';
+import { filesAt, readFiles } from '../read-files.js';
 import { UsageError } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { note, plural, print, printJson } from '../terminal.js';
@@ -38,20 +39,24 @@ export async function importFiles(
   if (word !== undefined && !status)
     throw new UsageError(`--status takes one of ${ENDED_RUN_STATUSES.join(', ')}, not "${word}".`);
   const files = new FileImport({ ...names, status });
+  const progress = new Progress();
   for (const given of paths) {
     const found = filesAt(given, RUN_FILES);
     if (found.length === 0)
       files.problems.push({ path: given, reason: 'It has no .json, .ndjson, .otlp, .yaml, .log, .txt or .zip file.' });
-    for (const path of found) {
-      const file = await readText(path).catch(
+    for (const [i, path] of found.entries()) {
+      progress.show(`Reading ${path} (${i + 1} of ${found.length})`);
+      const read = await readFiles(path, RUN_FILES).catch(
         (error: unknown) => void files.problems.push({ path, reason: messageOf(error) }),
       );
-      if (file) files.add(file);
+      for (const file of read ?? []) files.add(file);
     }
   }
 
   await withCalls(settings, async (call) => {
-    const { runs, accepted } = await sendEvents(call, files.events());
+    const { runs, accepted } = await sendEvents(reporting(call), files.events(), (count) =>
+      progress.show(`Storing: ${plural(count, 'run')} so far`),
+    ).finally(() => progress.clear());
     if (json) return printJson({ runs });
     for (const uuid of runs.slice(0, DESCRIBED_RUNS)) print(await describeRun(call, uuid));
     return print(

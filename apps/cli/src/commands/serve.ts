@@ -96,6 +96,7 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
         : error;
     });
     instance.services.dispatcher.start().catch((err: unknown) => logger.error({ err }, 'fault'));
+    instance.services.poller.start();
     print(...welcome(server.url, publicUrl?.replace(/\/+$/, '') ?? server.url, { ...settings, folder }, demo));
     logger.info({ signal: await stopped }, 'stopping');
     await Promise.all([server.close(), instance.windDown()]);

@@ -62,6 +62,11 @@ export class Secrets implements View {
     return secret && (this.sealer.openJson(secret.sealed) as string);
   }
 
+  shared(name: string): string | undefined {
+    const secret = this.withName.get(name, null);
+    return secret && (this.sealer.openJson(secret.sealed) as string);
+  }
+
   set(name: string, owner: string | null, value: string, by: string): Promise<void> {
     return this.append({
       type: 'SecretSet',

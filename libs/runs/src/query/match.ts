@@ -5,13 +5,15 @@ import { MENDED, STATUS_BITS, SUPERSEDED } from '../index/run-table.js';
 import type { RunTable, WordColumn } from '../index/run-table.js';
 import { select } from '../index/scan.js';
 import type { Mask, Selection } from '../index/scan.js';
-import type { RunServices } from '../run-services.js';
+import type { RunServices, Silence } from '../run-services.js';
 import { CONDITIONS, FAILED_RUN_STATUSES, RUN_STATUSES } from '../statuses.js';
 import type { RunStatus } from '../statuses.js';
 import type { Sight } from '../visibility.js';
 import type { ListBody } from './list-input.js';
 import { References } from './references.js';
 import type { Window } from '#operations/window';
+
+const NAMED_SILENCES = 3;
 
 /** What may differ between two looks with the same filters. */
 type Narrowing = Partial<Pick<ListBody, 'status' | 'condition' | 'timeField'>>;
@@ -85,6 +87,15 @@ export function selectorFor(
     };
   }
 
+  const sources = setOf(body.source, (reference) => [reference.trim().toLowerCase()]);
+  const isAskedFor = (entity: Defined<'Entity'>): boolean =>
+    caller.rights.can('read', entity) &&
+    scopeTests.every((test) => test(entity)) &&
+    (teams?.has(entity.team ?? '') ?? true);
+  /** A source that was never synced has no known entities, so any run may be its. */
+  const mayHide = ({ source, since, entities: own }: Silence, { to }: Span): boolean =>
+    to > since && (sources?.has(source) ?? true) && (own.length > 0 ? own.some(isAskedFor) : caller.rights.can('read'));
+
   function hints(window: Span, narrowing: Narrowing = {}): string[] {
     const selection = selectionOf(window, narrowing);
     const { status = body.status } = narrowing;
@@ -92,9 +103,13 @@ export function selectorFor(
     const unowned = teamless?.allowed.includes(1)
       ? select(table, { ...selection, masks: [teamless, ...masks] }).count()
       : 0;
+    const silent = services.silences().flatMap((silence) => (mayHide(silence, window) ? silence.hint : []));
     return [
       !caller.rights.canSomewhere('read') &&
         'You hold no read permission, so you see only runs that you reported without an entity. Ask an admin for the viewer role.',
+      ...silent.slice(0, NAMED_SILENCES),
+      silent.length > NAMED_SILENCES &&
+        `${counted(silent.length - NAMED_SILENCES, 'more source is', 'more sources are')} stale.`,
       unowned > 0 &&
         `${counted(unowned, 'more run has', 'more runs have')} no team, so no team filter finds them. Leave team out to see them.`,
       ...(status?.some((one) => FAILED_RUN_STATUSES.includes(one))

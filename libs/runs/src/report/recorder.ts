@@ -27,6 +27,7 @@ export interface Report {
   uuid: string;
   sender: string;
   key: string;
+  via?: string;
   events: CheckedEvent[];
   subjects: ReadonlyMap<CheckedEvent, Subject>;
 }
@@ -59,7 +60,8 @@ export class Recorder {
       const fresh = this.freshEvents(run, report, redactor);
       const accepted = fresh.length;
       const chunks = chunksByStream(run, report.events, redactor, this.sealer, fresh);
-      if (!existed && fresh[0]) fresh[0].origin = { sender: report.sender, key: redactor.text(report.key) };
+      if (!existed && fresh[0])
+        fresh[0].origin = { sender: report.sender, key: redactor.text(report.key), via: report.via };
 
       const stored = fresh.map(({ type, ...data }): NewEvent => ({ type, version: 1, data }));
       const added = await allOf([

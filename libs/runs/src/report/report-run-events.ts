@@ -74,6 +74,40 @@ async function checkScope(
   });
 }
 
+/** `via` is the address of the source that the events come through, if they do. */
+export async function reportEvents(
+  body: string | unknown[],
+  caller: Caller,
+  services: RunServices,
+  via?: string,
+): Promise<ReportAnswer> {
+  const { catalog, recorder, follower } = services;
+  const lines = readBatch(body, caller.user);
+  const byRun = new Map<string, Line[]>();
+  for (const line of lines) if (!byRun.get(line.event.run)?.push(line)) byRun.set(line.event.run, [line]);
+  const reports = [...byRun].map(([key, own]) => ({ key, own, uuid: runUuidFor(caller.user, key) }));
+
+  if (!caller.rights.can('report:runs')) {
+    for (const { uuid, own } of reports) await checkScope(uuid, own[0]!, caller, services);
+  }
+  // Most batches name nothing new, and need not queue for the catalog.
+  const trial = new Draft(catalog);
+  let subjects = subjectsOf(lines, trial, caller);
+  if (trial.changes.size > 0) subjects = await catalog.change((draft) => subjectsOf(lines, draft, caller));
+
+  const counts = await allOf(
+    reports.map(({ uuid, key, own }) =>
+      recorder.record({ uuid, key, sender: caller.user, via, events: own.map(({ event }) => event), subjects }),
+    ),
+  ).finally(() => follower.catchUp());
+  const accepted = counts.reduce((sum, count) => sum + count, 0);
+  return {
+    runs: Object.fromEntries(reports.map(({ key, uuid }) => [key, uuid])),
+    accepted,
+    duplicates: lines.length - accepted,
+  };
+}
+
 export const reportRunEvents: Operation<ReportInput, RunServices> = {
   name: 'report_run_events',
   description:
@@ -85,31 +119,5 @@ export const reportRunEvents: Operation<ReportInput, RunServices> = {
   unshown: ['body'],
   route: { method: 'POST', path: '/run-events', textBody: true },
   input: ReportInput,
-  async handle({ body }, caller, services): Promise<ReportAnswer> {
-    const { catalog, recorder, follower } = services;
-    const lines = readBatch(body, caller.user);
-    const byRun = new Map<string, Line[]>();
-    for (const line of lines) if (!byRun.get(line.event.run)?.push(line)) byRun.set(line.event.run, [line]);
-    const reports = [...byRun].map(([key, own]) => ({ key, own, uuid: runUuidFor(caller.user, key) }));
-
-    if (!caller.rights.can('report:runs')) {
-      for (const { uuid, own } of reports) await checkScope(uuid, own[0]!, caller, services);
-    }
-    // Most batches name nothing new, and need not queue for the catalog.
-    const trial = new Draft(catalog);
-    let subjects = subjectsOf(lines, trial, caller);
-    if (trial.changes.size > 0) subjects = await catalog.change((draft) => subjectsOf(lines, draft, caller));
-
-    const counts = await allOf(
-      reports.map(({ uuid, key, own }) =>
-        recorder.record({ uuid, key, sender: caller.user, events: own.map(({ event }) => event), subjects }),
-      ),
-    ).finally(() => follower.catchUp());
-    const accepted = counts.reduce((sum, count) => sum + count, 0);
-    return {
-      runs: Object.fromEntries(reports.map(({ key, uuid }) => [key, uuid])),
-      accepted,
-      duplicates: lines.length - accepted,
-    };
-  },
+  handle: ({ body }, caller, services) => reportEvents(body, caller, services),
 };

@@ -43,6 +43,11 @@ function processOf(reference: string, { processName }: Description, draft: Draft
   );
 }
 
+export function teamNamed(reference: string, draft: Draft): Defined<'Team'> {
+  const name = redactor.text(reference);
+  return draft.of('Team').find(name) ?? draft.define<'Team'>({ kind: 'Team', ...named(name, undefined) });
+}
+
 function entityOf(
   reference: string,
   { team, entityName }: Description,
@@ -65,9 +70,7 @@ function entityOf(
   if (!draft.of('Resource').withKey(resource)) draft.define({ kind: 'Resource', slug: resource });
   // A deleted entity comes back with its runs, so a reporter must not choose who sees them.
   const returns = entities.deleted(`${resource}/${slugOf(slug)}`).length > 0;
-  const teamName = returns ? undefined : team && redactor.text(team);
-  const owner = teamName
-    ? (draft.of('Team').find(teamName) ?? draft.define({ kind: 'Team', ...named(teamName, undefined) }))
-    : undefined;
+  const teamName = returns ? undefined : team;
+  const owner = teamName ? teamNamed(teamName, draft) : undefined;
   return draft.define<'Entity'>({ kind: 'Entity', resource, ...named(slug, entityName), team: owner?.slug });
 }

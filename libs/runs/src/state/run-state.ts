@@ -18,6 +18,8 @@ export interface Try {
   firstAt: number;
   startedAt?: number;
   finish?: EventOf<'StepFinished'>;
+  /** Of an uncounted try, which may yet start after it was skipped. */
+  skipped?: EventOf<'StepFinished'>;
   retry?: EventOf<'RetryScheduled'>;
   logStartedAt?: number;
 }
@@ -76,6 +78,7 @@ export interface RunState {
   uuid: string;
   sender: string;
   key: string;
+  via?: string;
   revision: number;
   /** The revisions that hold an abandoned start, and so no event of the run. */
   abandoned: number[];
@@ -219,7 +222,12 @@ function evolveStep(attempt: Attempt, event: RunEvent & StepFields): void {
   if (event.type === 'StepStarted') current.startedAt = Math.min(current.startedAt ?? Infinity, at);
   if (event.type === 'LogStarted' || event.logged)
     current.logStartedAt = Math.min(current.logStartedAt ?? Infinity, at);
-  if (event.type === 'StepFinished') current.finish = finalOf(current.finish, event, ENDED_STEP_STATUSES);
+  if (current.finish === current.skipped) current.finish = undefined;
+  if (event.type === 'StepFinished') {
+    const field = event.uncounted && event.status === 'Skipped' ? 'skipped' : 'finish';
+    current[field] = finalOf(current[field], event, ENDED_STEP_STATUSES);
+  }
+  if (current.skipped && (current.startedAt ?? 0) <= current.skipped.at) current.finish ??= current.skipped;
   if (event.type === 'RetryScheduled') current.retry = laterOf(current.retry, event);
   if (event.type === 'ApprovalRequested') step.approval = laterOf(step.approval, event as Wait);
   if (event.type === 'TimerSet') step.timer = laterOf(step.timer, event as Wait);

@@ -21,6 +21,8 @@ interface Located {
   branch: string | undefined;
   createdAt: string;
   workflowName: string | undefined;
+  /** The run's page. */
+  url: string | undefined;
 }
 
 export interface Run extends Progress, Located {
@@ -28,7 +30,6 @@ export interface Run extends Progress, Located {
   title: string | undefined;
   event: string | undefined;
   actor: string | undefined;
-  url: string | undefined;
 }
 
 export interface Step extends Progress {
@@ -71,7 +72,7 @@ function progressOf(item: JsonObject, start: string, end: string): Progress {
   };
 }
 
-function locate(item: JsonObject, runId: unknown, event: JsonObject): Omit<Located, 'workflowName'> {
+function locate(item: JsonObject, runId: unknown, event: JsonObject): Omit<Located, 'workflowName' | 'url'> {
   const page = textAt(item.html_url) ?? '';
   const createdAt = timeAt(item, 'created_at') ?? timeAt(item, 'started_at') ?? timeAt(item, 'run_started_at');
   if (createdAt === undefined)
@@ -90,7 +91,7 @@ function locate(item: JsonObject, runId: unknown, event: JsonObject): Omit<Locat
   };
 }
 
-function runOf(run: JsonObject, event: JsonObject): Run {
+export function runOf(run: JsonObject, event: JsonObject): Run {
   const workflow = objectAt(event.workflow);
   return {
     ...progressOf(run, 'run_started_at', 'updated_at'),
@@ -112,6 +113,7 @@ function jobOf(job: JsonObject, event: JsonObject): Job {
     id: String(textAt(job.id)),
     name: textAt(job.name) ?? 'job',
     workflowName: textAt(job.workflow_name),
+    url: /^.*\/actions\/runs\/\d+/.exec(textAt(job.html_url) ?? '')?.[0],
     steps: steps.map((step, i) => ({
       ...progressOf(step, 'started_at', 'completed_at'),
       number: Number(step.number ?? i + 1),

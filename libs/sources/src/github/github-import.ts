@@ -1,27 +1,13 @@
 import { basename, dirname } from 'node:path';
 import type { ReportedEvent } from '#runs/events';
+import { idsIn } from '../fields.js';
 import { Unreadable } from '../source-file.js';
 import type { SourceFile } from '../source-file.js';
+import { ARCHIVE_PART, RUNNER_LINE, fileNameOf, joined } from './archive.js';
 import type { Annotation, Documents, Job } from './documents.js';
 import { hasFailed, jobEvents } from './job-events.js';
 import type { JobExtras } from './job-events.js';
 import { envelopeOf, runEvents } from './run-events.js';
-
-const RUNNER_LINE = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{7}Z /m;
-/** GitHub's log archive has a folder for each job, with a file for each step. */
-const ARCHIVE_PART = /^(?:(\d{1,4})_.*|system)\.txt$/;
-
-/** The archive drops or replaces the signs that a file's name cannot hold. */
-function fileNameOf(name: string): string {
-  return name.replace(/[\s"*/:<>?\\_|]/g, '');
-}
-
-function joined(parts: Map<number, string>): string {
-  return [...parts]
-    .toSorted(([a], [b]) => a - b)
-    .map(([, text]) => (text.endsWith('\n') ? text : `${text}\n`))
-    .join('');
-}
 
 function only<Item>(items: Item[]): Item | undefined {
   return items.length === 1 ? items[0] : undefined;
@@ -100,8 +86,9 @@ export class GithubImport {
   }
 
   private named(path: string): JobExtras | undefined {
-    const ids = [...(basename(path).match(/\d+/g) ?? []), ...(path.match(/\d{6,}/g) ?? []).toReversed()];
-    return ids.map((id) => this.byId.get(id)).find(Boolean);
+    return idsIn(path)
+      .map((id) => this.byId.get(id))
+      .find(Boolean);
   }
 
   private all(fits: (job: Job) => boolean): JobExtras[] {

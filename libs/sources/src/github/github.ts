@@ -1,7 +1,10 @@
 import type { Format } from '../format.js';
+import type { SourceFile } from '../source-file.js';
+import { archivedJobs, isArchivePart } from './archive.js';
 import { collect } from './documents.js';
 import type { Documents } from './documents.js';
 import { GithubImport } from './github-import.js';
+import { jobEvents } from './job-events.js';
 import { runEvents } from './run-events.js';
 
 export const github: Format<Documents & { path: string }> = {
@@ -9,7 +12,7 @@ export const github: Format<Documents & { path: string }> = {
   holds: 'GitHub Actions run, job or annotations',
   limits: {
     startedAt: 'The run had not started, or only its jobs were imported.',
-    log: "GitHub's run and job JSON holds no log. Import the job's log with it.",
+    log: "GitHub's run and job JSON holds no log. It was not imported with the job, or had expired.",
     failedElement: 'No failed job was imported with the run.',
     stepStart: 'GitHub gave no start time.',
     outcome: 'The run itself was not imported. Its status and finish are those of the jobs that were.',
@@ -28,5 +31,10 @@ export const github: Format<Documents & { path: string }> = {
       if (annotations.length > 0) companions.noting(path, () => all.addAnnotations(path, annotations));
     companions.claimLogs((log) => all.addLog(log));
     return all.events();
+  },
+  *ofLogs(companions) {
+    const parts: SourceFile[] = [];
+    companions.claimLogs((log) => isArchivePart(log) && parts.push(log) > 0);
+    for (const [job, log] of archivedJobs(parts)) yield* jobEvents(job, { annotations: [], log }, false);
   },
 };

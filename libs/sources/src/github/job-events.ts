@@ -17,6 +17,8 @@ const STEP_VERDICTS = new Map<string | undefined, EndedStepStatus>([
   ['skipped', 'Skipped'],
 ]);
 
+export const OUT_OF_TIME = /exceeded the maximum execution time/;
+
 export interface JobExtras {
   annotations: Annotation[];
   log?: string;
@@ -58,6 +60,7 @@ export function* jobEvents(job: Job, extras: JobExtras, withRun: boolean): Gener
       ...descriptionOf(job),
       process,
       processName: process,
+      url: job.url,
     };
   }
   if (!began)
@@ -94,7 +97,7 @@ export function* jobEvents(job: Job, extras: JobExtras, withRun: boolean): Gener
   if (!ended) return;
 
   // GitHub calls a job that ran out of time cancelled, and says why only in an annotation.
-  const outOfTime = job.conclusion === 'cancelled' && /exceeded the maximum execution time/.test(report.message ?? '');
+  const outOfTime = job.conclusion === 'cancelled' && OUT_OF_TIME.test(report.message ?? '');
   const status = outOfTime ? 'Timeout' : (STEP_VERDICTS.get(job.conclusion) ?? 'Unknown');
   yield {
     ...envelope,

@@ -1,27 +1,28 @@
 import type { ReportedEvent } from '#runs/events';
 import type { ReportAnswer } from '#runs/report/report-run-events';
-import type { Call } from './connect.js';
 
 const BATCH_LENGTH = 2 * 1024 * 1024;
 
-/** Reports events in requests that stay under the size limit. Gives the runs' UUIDs, and how many events were new. */
+/** Reports events in batches that stay under the size limit. Gives the runs' UUIDs, and how many events were new. */
 export async function sendEvents(
-  call: Call,
+  send: (batch: ReportedEvent[]) => Promise<ReportAnswer>,
   events: Iterable<ReportedEvent>,
+  onProgress?: (runs: number) => void,
 ): Promise<{ runs: string[]; accepted: number }> {
   const runs = new Set<string>();
-  let accepted = 0;
-  let body = '';
+  const batch: ReportedEvent[] = [];
+  let [accepted, length] = [0, 0];
   const flush = async (): Promise<void> => {
-    const answer = await call<ReportAnswer>('report_run_events', { body });
+    const answer = await send(batch.splice(0));
     for (const uuid of Object.values(answer.runs)) runs.add(uuid);
     accepted += answer.accepted;
-    body = '';
+    length = 0;
+    onProgress?.(runs.size);
   };
   for (const event of events) {
-    body += `${JSON.stringify(event)}\n`;
-    if (body.length > BATCH_LENGTH) await flush();
+    batch.push(event);
+    if ((length += JSON.stringify(event).length) > BATCH_LENGTH) await flush();
   }
-  if (body) await flush();
+  if (batch.length > 0) await flush();
   return { runs: [...runs], accepted };
 }

@@ -1,9 +1,11 @@
 import type { SourceLimits } from '#runs/run-services';
+import { argo } from './argo/argo.js';
 import type { Format } from './format.js';
 import { github } from './github/github.js';
 import { PLAIN_LOG_LIMITS } from './plain-log/plain-log-events.js';
+import { tekton } from './tekton/tekton.js';
 
-export const FORMATS: readonly Format[] = [github];
+export const FORMATS: readonly Format[] = [github, argo, tekton];
 
 export const SOURCE_LIMITS: SourceLimits = new Map([
   ['file', PLAIN_LOG_LIMITS],

@@ -131,6 +131,7 @@ describe('a Tekton PipelineRun', () => {
   });
 
   it.each<[object, string]>([
+    [{ ...release().pipelineRun(FAILED), kind: 'pipelinerun.' }, 'Write it as PipelineRun'],
     [{ kind: 'Pipeline', metadata: { name: 'release' } }, 'is a definition, not a run'],
     [{ kind: 'PipelineRun', metadata: { generateName: 'release-' } }, 'it is a manifest'],
     [release().pipelineRun({ ...FAILED, conditions: [] }), 'no Succeeded condition'],

@@ -1,4 +1,4 @@
-import { isObject } from '#operations/json';
+import { isObject, matchWord } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { quote } from '#operations/refusal';
 import { objectAt, textAt } from '../fields.js';
@@ -49,14 +49,26 @@ function label(object: JsonObject, kind: string): string {
   return known === undefined ? `A ${kind}` : `The ${kind} ${quote(known)}`;
 }
 
+/** Undefined for another system's object. A kind that only looks like one of these is refused, not passed over. */
+function kindIn(object: JsonObject, resources: Resources<unknown>): string | undefined {
+  const plain = (value: unknown): string | undefined => textAt(value)?.normalize('NFKC').trim();
+  const [version, given] = [plain(object.apiVersion), plain(object.kind)];
+  if (version !== undefined && version.split('/')[0]!.toLowerCase() !== resources.group) return undefined;
+  if (given === undefined) return resources.kindOf(object);
+  const kinds = [...resources.runs, ...resources.definitions];
+  const kind = matchWord(kinds, given);
+  const meant = kind ?? matchWord(kinds, given.replace(/\W/g, ''));
+  if (meant !== kind) throw new Unreadable(`kind is ${quote(given)}. Write it as ${meant}.`);
+  return kind;
+}
+
 /** Reads the system's runs among a file's documents. Definitions beside them are passed over, and refused alone. */
 export function readResources<Item>(values: unknown[], resources: Resources<Item>): Item[] {
   const items: Item[] = [];
   let noRun: string | undefined;
   let mayHoldOthers = false;
   for (const object of objectsIn(values, resources)) {
-    const group = textAt(object.apiVersion)?.split('/')[0] ?? resources.group;
-    const kind = (group === resources.group && (textAt(object.kind) ?? resources.kindOf(object))) || '';
+    const kind = kindIn(object, resources) ?? '';
     if (resources.definitions.includes(kind)) noRun ??= `${label(object, kind)} is a definition, not a run.`;
     else if (!resources.runs.includes(kind)) mayHoldOthers ||= wasSubmitted(object);
     else if (!wasSubmitted(object)) noRun ??= `${label(object, kind)} has no status: it is a manifest, not a run.`;

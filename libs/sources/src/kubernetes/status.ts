@@ -36,7 +36,7 @@ export function conditionOf(status: JsonObject, type: string): Condition {
   return {
     status: wordAt(condition, 'status', ['True', 'False', 'Unknown']),
     reason: textAt(condition.reason)?.trim(),
-    message: textAt(condition.message)?.trim(),
+    message: textAt(condition.message)?.trim().replaceAll('\u00a0', ' '),
     changedAt: timeAt(condition, 'lastTransitionTime'),
   };
 }

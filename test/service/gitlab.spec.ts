@@ -47,6 +47,12 @@ describe('a GitLab pipeline', () => {
     expect((await lens.get('900')).failureReason).toMatchObject({ message: reason.replaceAll('_', ' '), category });
   });
 
+  it('names no job where the only failed one was allowed to fail', async () => {
+    await send([gitlabPipeline(), gitlabJob(1, 'lint', 'failed', { allow_failure: true })]);
+    const { failureReason, unknown } = await lens.get('900');
+    expect([failureReason.element, unknown[0].fact]).toEqual([null, 'failedElement']);
+  });
+
   it('says why it could not be created', async () => {
     await send(gitlabPipeline({ started_at: null, yaml_errors: 'jobs:test config contains unknown keys: scripts' }));
     expect((await lens.get('900')).failureReason.message).toContain('unknown keys: scripts');

@@ -143,7 +143,9 @@ const FILLER =
 /** Whether a reported message, such as "Process completed with exit code 1", names no cause. */
 export function saysNothing(message: string): boolean {
   const rest = message.replace(FILLER, ' ').trim();
-  return rest === '' || (!/\s/.test(rest) && /\b(?:failed|exit(?:ed)?)\b/i.test(message) && !/[_:]/.test(message));
+  return (
+    rest === '' || (!/\s/.test(rest) && /\b(?:failed|exit(?:ed)?)\b/i.test(message) && !/[_:]|OOM|evict/i.test(message))
+  );
 }
 
 /** The same for lines that differ only in their numbers, paths, quoted words and spacing. */

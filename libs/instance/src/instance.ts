@@ -28,7 +28,7 @@ import { OPERATIONS } from './operations.js';
 import type { Services } from './operations.js';
 
 /** Raise it whenever a view stores something else, or the same events give another row. Views are then rebuilt. */
-const VIEWS_VERSION = 5;
+const VIEWS_VERSION = 6;
 /** How long effects under way may take to finish when the process is asked to stop. */
 export const PATIENCE_MS = 10_000;
 

@@ -50,8 +50,13 @@ function failedStep(attempt: Attempt): Step | undefined {
       ({ latest: { finish } }) => !finish?.tolerated && finish?.status !== 'Success',
     ),
   );
+  // What another system calls allowed to fail did not fail its run, even if the step that did was not reported.
+  const mayBlame = (step: Step): boolean =>
+    attempt.executed !== undefined ||
+    attempt.finish?.status === 'Partially Completed' ||
+    !lastFinished(step)!.finish!.tolerated;
   const endOf = (step: Step): number => lastFinished(step)!.finish!.at;
-  return innermost(attempt, fatal.length > 0 ? fatal : failed).toSorted(
+  return innermost(attempt, fatal.length > 0 ? fatal : failed.filter(mayBlame)).toSorted(
     (a, b) => endOf(a) - endOf(b) || a.firstAt - b.firstAt || a.order - b.order || compareText(a.id, b.id),
   )[0];
 }

@@ -2,8 +2,9 @@ import type { SourceLimits } from '#runs/run-services';
 import type { Format } from './format.js';
 import { github } from './github/github.js';
 import { PLAIN_LOG_LIMITS } from './plain-log/plain-log-events.js';
+import { temporal } from './temporal/temporal.js';
 
-export const FORMATS: readonly Format[] = [github];
+export const FORMATS: readonly Format[] = [github, temporal];
 
 export const SOURCE_LIMITS: SourceLimits = new Map([
   ['file', PLAIN_LOG_LIMITS],

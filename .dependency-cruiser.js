@@ -1,5 +1,16 @@
 // A library may import only those before it.
-const LIBRARIES = ['event-log', 'operations', 'evidence', 'catalog', 'access', 'runs', 'engine', 'sources', 'instance'];
+const LIBRARIES = [
+  'event-log',
+  'operations',
+  'evidence',
+  'catalog',
+  'access',
+  'runs',
+  'engine',
+  'sources',
+  'client',
+  'instance',
+];
 
 const upwardOnly = LIBRARIES.map((name, i) => ({
   name: `${name}-imports-upward`,
@@ -16,6 +27,16 @@ export default {
       severity: 'error',
       from: { path: '^libs/', pathNot: `^libs/(${LIBRARIES.join('|')})/` },
       to: {},
+    },
+    {
+      // It is loaded into other people's programs.
+      name: 'client-stays-light',
+      severity: 'error',
+      from: { path: '^libs/client/' },
+      to: {
+        pathNot: '^libs/(client/|runs/src/report/check-event|sources/src/log-events|operations/src/refusal)',
+        dependencyTypesNot: ['core', 'type-only'],
+      },
     },
     { name: 'server-knows-no-cli', severity: 'error', from: { path: '^apps/server/' }, to: { path: '^apps/cli/' } },
     {

@@ -5,8 +5,9 @@ import { github } from './github/github.js';
 import { gitlab } from './gitlab/gitlab.js';
 import { PLAIN_LOG_LIMITS } from './plain-log/plain-log-events.js';
 import { tekton } from './tekton/tekton.js';
+import { temporal } from './temporal/temporal.js';
 
-export const FORMATS: readonly Format[] = [github, gitlab, argo, tekton];
+export const FORMATS: readonly Format[] = [github, gitlab, argo, tekton, temporal];
 
 export const SOURCE_LIMITS: SourceLimits = new Map([
   ['file', PLAIN_LOG_LIMITS],

@@ -3,8 +3,11 @@ import { describe, expect, it } from '@jest/globals';
 import { OPERATIONS } from '#instance/operations';
 import { toolReference } from '#operations/tool-reference';
 import { unwrap } from '#operations/toolbox';
+import { RELEASE_EVENTS } from '../support/cdevents-files.js';
+import { githubRun } from '../support/github-files.js';
 import { refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
+import { RELEASE, traces } from '../support/otlp-files.js';
 import { eachWithLens, failedRun } from './fixtures.js';
 import { CATALOG, deploy } from './starts-fixtures.js';
 
@@ -83,6 +86,8 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
     body: ['a', 'b'].flatMap((run) => failedRun(run, { entity: 'ledger', log: 'Error: no\n' })),
   });
   await call('import_runs', { body: githubRun() });
+  await call('receive_otlp', { body: traces(RELEASE) });
+  await call('receive_cloudevents', { body: RELEASE_EVENTS });
   await call('report_entity_checks', { entity_uuid: 'ledger', body: { checks: [{ name: 'tls', status: 'passed' }] } });
   const subject = { resource_uuid: 'services', entity_uuid: 'ledger', process_uuid: 'deploy' };
   await call('check_process_readiness', subject);

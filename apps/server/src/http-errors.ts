@@ -4,11 +4,13 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Refusal, messageOf, quote } from '#operations/refusal';
 import { MAX_REQUEST_BYTES, refused } from '#operations/toolbox';
 import type { Outcome } from '#operations/toolbox';
+import { isOtlp, sendOtlpError } from './otlp-wire.js';
 
 export function send(reply: FastifyReply, { status, body }: Outcome): void {
   if (status === 401) reply.header('www-authenticate', 'Bearer realm="runlens"');
   if (body.error?.retryAfterSeconds) reply.header('retry-after', body.error.retryAfterSeconds);
-  void reply.code(status).send(body);
+  if (body.error && isOtlp(reply.request)) sendOtlpError(reply, status, body.error);
+  else void reply.code(status).send(body);
 }
 
 function refusalOf(error: unknown, request: FastifyRequest): Refusal | undefined {

@@ -2,14 +2,17 @@ import { Module } from '@nestjs/common';
 import type { DynamicModule } from '@nestjs/common';
 import { APP_FILTER } from '@nestjs/core';
 import { Instance } from '#instance/instance';
+import { receiveCloudEvents } from '#sources/cdevents/receive-cloudevents';
+import { CloudEventsController } from './cloudevents.controller.js';
 import { Gate } from './gate.js';
 import { RefusalFilter } from './http-errors.js';
 import { McpController } from './mcp.controller.js';
+import { OtlpController } from './otlp.controller.js';
 import { restController } from './rest.controller.js';
 import { ServiceController } from './service.controller.js';
 
 @Module({
-  controllers: [ServiceController, McpController],
+  controllers: [ServiceController, McpController, OtlpController, CloudEventsController],
   providers: [{ provide: APP_FILTER, useClass: RefusalFilter }],
 })
 export class ServerModule {
@@ -17,7 +20,7 @@ export class ServerModule {
     return {
       module: ServerModule,
       controllers: instance.registry.operations.flatMap(({ name, route }) =>
-        route ? [restController(name, route)] : [],
+        route && name !== receiveCloudEvents.name ? [restController(name, route)] : [],
       ),
       providers: [
         { provide: Instance, useValue: instance },

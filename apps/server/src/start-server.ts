@@ -12,6 +12,7 @@ import { Refusal } from '#operations/refusal';
 import { MAX_REQUEST_BYTES, refused } from '#operations/toolbox';
 import { Gate } from './gate.js';
 import { send, sendError } from './http-errors.js';
+import { isOtlp } from './otlp-wire.js';
 import { ServerModule } from './server.module.js';
 
 const DRAIN_MS = 10_000;
@@ -45,9 +46,11 @@ export async function startServer(
     routerOptions: { maxParamLength: 2000 },
   });
   const fastify = adapter.getInstance();
-  // Bodies are read as text whatever their declared type: curl -d calls JSON a form.
+  // Bodies are read as text whatever their declared type: curl -d calls JSON a form. OTLP's may be binary.
   fastify.removeAllContentTypeParsers();
-  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body.toString()));
+  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (request, body, done) =>
+    done(null, isOtlp(request) ? body : body.toString()),
+  );
   fastify.addHook('onRequest', (request, reply, done) => {
     try {
       gate.admit(request);

@@ -17,6 +17,7 @@ import { refused } from '#operations/toolbox';
 import type { Toolbox } from '#operations/toolbox';
 import { createRunServices } from '#runs/run-services';
 import { SOURCE_LIMITS } from '#sources/formats';
+import { EarlyParts } from '#sources/otlp/early-parts';
 import type { Credentials } from './credentials.js';
 import { fileIn } from './data-folder.js';
 import { identify } from './identity.js';
@@ -80,6 +81,7 @@ export class Instance {
         checks,
         confirmations,
         audit,
+        earlyParts: new EarlyParts(),
         operations: OPERATIONS,
         checkDefinition(definition, draft, caller) {
           engine.checkDefinition(definition, draft, caller);

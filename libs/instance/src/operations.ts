@@ -30,9 +30,12 @@ import { getRunLog } from '#runs/logs/get-run-log';
 import { getEntitySummary } from '#runs/query/get-entity-summary';
 import { listProcessRuns } from '#runs/query/list-process-runs';
 import { reportRunEvents } from '#runs/report/report-run-events';
+import { receiveCloudEvents } from '#sources/cdevents/receive-cloudevents';
 import { importRuns } from '#sources/import-runs';
+import { receiveOtlp } from '#sources/otlp/receive-otlp';
+import type { OtlpServices } from '#sources/otlp/receive-otlp';
 
-export interface Services extends EngineServices, ConfirmationServices, DeleteServices, TokenServices {
+export interface Services extends EngineServices, ConfirmationServices, DeleteServices, TokenServices, OtlpServices {
   checks: EntityChecks;
   audit: Audit;
 }
@@ -67,6 +70,8 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   deleteSecret,
   reportRunEvents,
   importRuns,
+  receiveOtlp,
+  receiveCloudEvents,
   reportEntityChecks,
   applyDefinitions,
   listDefinitions,

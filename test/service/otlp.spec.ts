@@ -3,8 +3,20 @@ import fc from 'fast-check';
 import { EarlyParts } from '#sources/otlp/early-parts';
 import { refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
-import { RELEASE, RELEASE_LOG, RELEASE_RECORDS, TRACE } from '../support/otlp-files.js';
-import { failed, logs, pairs, pipeline, record, span, task, traces } from '../support/otlp-files.js';
+import {
+  RELEASE,
+  RELEASE_LOG,
+  RELEASE_RECORDS,
+  TRACE,
+  failed,
+  logs,
+  pairs,
+  pipeline,
+  record,
+  span,
+  task,
+  traces,
+} from '../support/otlp-files.js';
 import { statusesOf, telling, unknownOf } from '../support/telling.js';
 import { eachWithLens } from './fixtures.js';
 

@@ -39,7 +39,7 @@ export function exceptionText(attributes: Attributes): string | undefined {
   return [[type, message].filter(Boolean).join(': '), stack].filter(Boolean).join('\n') || undefined;
 }
 
-/** Why the span says it failed. Some exporters put only a result in the status message, and not always the span's own. */
+/** Why it failed. Some exporters put only a result in the status message, and not always the span's own. */
 export function reasonOf({ exception, statusMessage, own }: Span): string | undefined {
   const errorType = factOf(own, 'error.type');
   const reasons = [

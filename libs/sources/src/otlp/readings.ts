@@ -27,7 +27,7 @@ const TASK_RESULTS = ['cicd.pipeline.task.run.result', 'test.case.result.status'
 const PIPELINE_RESULTS = ['ci.pipeline.run.result', 'cicd.pipeline.result'];
 const GITHUB_TASK_STATUS = 'cicd.pipeline.run.task.status';
 
-/** The CI/CD semantic conventions. The pipeline's span is a step as well, because it may have a log or fail by itself. */
+/** The CI/CD conventions. The pipeline's span is a step too, because it may have a log or fail by itself. */
 function conventional(span: Span): Reading {
   const { own, resource, name = span.spanId, parentId } = span;
   const fact = (...keys: string[]): string | undefined => factOf(own, ...keys) ?? factOf(resource, ...keys);

@@ -43,8 +43,8 @@ export const receiveOtlp: Operation<OtlpInput, OtlpServices> = {
     const hold = (part: Part): void => earlyParts.hold(uuids.get(part.traceId)!, part);
     const known = markedTraces(parts);
 
-    // Parts are held before the store is asked, and taken once more after a run is stored. So of two requests that race,
-    // either this one sees the run, or the one that makes the run finds these parts.
+    // Parts are held before the store is asked, and taken once more after a run is stored. So of two requests that
+    // race, either this one sees the run, or the one that makes the run finds these parts.
     for (const part of parts) if (!known.has(part.traceId)) hold(part);
     for (const [trace, uuid] of uuids) if (!known.has(trace) && (await runs.load(uuid)).revision > 0) known.add(trace);
     const own = parts.filter(({ traceId }) => known.has(traceId));

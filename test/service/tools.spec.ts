@@ -3,9 +3,11 @@ import { describe, expect, it } from '@jest/globals';
 import { OPERATIONS } from '#instance/operations';
 import { toolReference } from '#operations/tool-reference';
 import { unwrap } from '#operations/toolbox';
+import { RELEASE_EVENTS } from '../support/cdevents-files.js';
 import { githubRun } from '../support/github-files.js';
 import { refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
+import { RELEASE, traces } from '../support/otlp-files.js';
 import { eachWithLens, failedRun } from './fixtures.js';
 import { CATALOG, deploy } from './starts-fixtures.js';
 
@@ -88,6 +90,8 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
   await call('register_entities', { body: { entities: [{ entity: 'repositories/acme/site' }] } });
   await lens.apply({ kind: 'Source', slug: 'acme', type: 'github', path: 'acme' });
   await call('report_source_sync', { source: 'acme', body: { tookMs: 1, windowMs: 1 } });
+  await call('receive_otlp', { body: traces(RELEASE) });
+  await call('receive_cloudevents', { body: RELEASE_EVENTS });
   await call('report_entity_checks', { entity_uuid: 'ledger', body: { checks: [{ name: 'tls', status: 'passed' }] } });
   const subject = { resource_uuid: 'services', entity_uuid: 'ledger', process_uuid: 'deploy' };
   await call('check_process_readiness', subject);

@@ -21,6 +21,7 @@ import { SOURCE_LIMITS } from '#sources/formats';
 import { Poller } from '#sources/sync/poller';
 import { silencesOf } from '#sources/sync/source-operations';
 import { SourceStates } from '#sources/sync/source-states';
+import { EarlyParts } from '#sources/otlp/early-parts';
 import type { Credentials } from './credentials.js';
 import { fileIn } from './data-folder.js';
 import { identify } from './identity.js';
@@ -88,6 +89,7 @@ export class Instance {
         checks,
         confirmations,
         audit,
+        earlyParts: new EarlyParts(),
         operations: OPERATIONS,
         checkDefinition(definition, draft, caller) {
           engine.checkDefinition(definition, draft, caller);

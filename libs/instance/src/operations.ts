@@ -30,12 +30,16 @@ import { getRunLog } from '#runs/logs/get-run-log';
 import { getEntitySummary } from '#runs/query/get-entity-summary';
 import { listProcessRuns } from '#runs/query/list-process-runs';
 import { reportRunEvents } from '#runs/report/report-run-events';
+import { receiveCloudEvents } from '#sources/cdevents/receive-cloudevents';
 import { importRuns } from '#sources/import-runs';
 import type { Poller, PollerServices } from '#sources/sync/poller';
 import { listSources, reportSourceSync } from '#sources/sync/source-operations';
 import { findReportedEvents, registerEntities } from '#sources/sync/store-operations';
+import { receiveOtlp } from '#sources/otlp/receive-otlp';
+import type { OtlpServices } from '#sources/otlp/receive-otlp';
 
-export interface Services extends EngineServices, ConfirmationServices, DeleteServices, TokenServices, PollerServices {
+export interface Services
+  extends EngineServices, ConfirmationServices, DeleteServices, TokenServices, OtlpServices, PollerServices {
   poller: Poller;
   checks: EntityChecks;
   audit: Audit;
@@ -74,6 +78,8 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   importRuns,
   findReportedEvents,
   registerEntities,
+  receiveOtlp,
+  receiveCloudEvents,
   reportEntityChecks,
   applyDefinitions,
   listDefinitions,

@@ -110,7 +110,11 @@ function causeOf(
   logged: string | undefined,
   outer: (string | undefined)[],
 ): string | undefined {
-  const vague = own !== undefined && own.length < BRIEF_MESSAGE_LENGTH && scoreLine(own) <= TELLING;
+  const vague =
+    own !== undefined &&
+    own.length < BRIEF_MESSAGE_LENGTH &&
+    scoreLine(own) <= TELLING &&
+    logged !== `Caused by: ${own}`;
   const candidates = vague && logged && scoreLine(logged) > TELLING ? [logged] : [own, logged, ...outer];
   return candidates.find((line) => line && !saysNothing(line));
 }

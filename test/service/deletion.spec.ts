@@ -130,12 +130,12 @@ describe('a run', () => {
   it('that waits ends on what it pinned once its process, action and initiator are gone', async () => {
     await lens.apply(noop('step'), gated);
     const run = await start();
-    work();
+    await work();
     await wait(run);
     for (const [kind, slug] of Object.entries({ Process: 'deploy', Action: 'step', User: 'ann' }))
       await remove(kind, slug);
     await rebuild();
-    work();
+    await work();
     await decide(run, 'approve', 'bob');
     expect((await ended(run)).status).toBe('Completed');
     expect((await lens.get(run)).initiator).toBe('ann');
@@ -145,7 +145,7 @@ describe('a run', () => {
   it('that waits sends nothing more once its entity is gone, and is retried only when that is back', async () => {
     await lens.apply(noop('step'), gated);
     const run = await start();
-    work();
+    await work();
     await wait(run);
     const { definition } = await read('Entity', 'ledger');
     await remove('Entity', 'ledger');

@@ -164,6 +164,7 @@ function callsFor(runs: string[], entities: string[]): Record<string, object[]> 
     get_process_run: byRun,
     compare_process_runs: byRun,
     get_run_log: byRun,
+    export_run: byRun,
     get_run_events: byRun,
     wait_process_run: each(runs, (run_uuid) => ({ run_uuid, timeoutSeconds: 0 })),
     curated_get_process_instance: each(runs, (instance_uuid) => ({ instance_uuid })),

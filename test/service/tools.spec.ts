@@ -102,6 +102,9 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
   await call('decide_approval', { run_uuid: instanceUUID, body: { decision: 'yes' } });
   for (const name of ['get_process_run', 'get_run_log', 'get_run_events', 'wait_process_run'])
     await call(name, { run_uuid: 'a' });
+  await call('import_recording', {
+    body: (await call('export_run', { run_uuid: 'a' })).replace(/"run":"\w{8}/, '"run":"00000000'),
+  });
   await call('compare_process_runs', { run_uuid: 'a', baseline_run_uuid: 'b' });
   for (const name of ['find_operations', 'get_entity_summary', 'get_entity_relation_graph'])
     await call(name, { entity_uuid: 'ledger' });

@@ -4,6 +4,7 @@ import { addAdminCommands } from './admin-commands.js';
 import { addClientCommands } from './client-commands.js';
 import { json, lazily, listed, repeated, whole } from './command-parts.js';
 import { addProcessCommands } from './process-commands.js';
+import { addReplayCommands } from './replay-commands.js';
 import { addSourceCommands } from './source-commands.js';
 
 function withFilters(command: Command): Command {
@@ -54,8 +55,12 @@ export function createProgram(): Command {
   program
     .command('why')
     .description('say what happened in a run')
-    .argument('[run]', "its id, the start of that, or the reporter's key (default: the latest failure)")
+    .argument(
+      '[run]',
+      "its id, the start of that, the reporter's key, or a file to diagnose offline (default: the latest failure)",
+    )
     .option('--attempt <n>', 'an earlier attempt', whole)
+    .option('--as-of <when>', 'how it stood at an ISO time, or after the event with this number')
     .addOption(json())
     .action(lazily(async () => (await import('./commands/why.js')).why));
 
@@ -86,6 +91,7 @@ export function createProgram(): Command {
     .action(lazily(async () => (await import('./exec/exec.js')).exec));
 
   addSourceCommands(program);
+  addReplayCommands(program);
 
   program
     .command('explain')

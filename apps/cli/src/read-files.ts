@@ -4,6 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import type { SourceFile } from '#sources/source-file';
 
+export const RUN_FILES = /\.(?:json|jsonl|ndjson|otlp|ya?ml|log|txt|zip)(?:\.gz)?$/i;
 const MAX_FILE_BYTES = 256 * 1024 * 1024;
 
 const tooLarge = (): Error => new Error(`It is larger than the limit of ${MAX_FILE_BYTES / 2 ** 20} MB.`);

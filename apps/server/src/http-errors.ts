@@ -2,7 +2,7 @@ import { Catch, HttpException } from '@nestjs/common';
 import type { ArgumentsHost, ExceptionFilter } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Refusal, messageOf, quote } from '#operations/refusal';
-import { MAX_REQUEST_BYTES, refused } from '#operations/toolbox';
+import { Document, MAX_REQUEST_BYTES, refused } from '#operations/toolbox';
 import type { Outcome } from '#operations/toolbox';
 import { isOtlp, sendOtlpError } from './otlp-wire.js';
 
@@ -10,6 +10,8 @@ export function send(reply: FastifyReply, { status, body }: Outcome): void {
   if (status === 401) reply.header('www-authenticate', 'Bearer realm="runlens"');
   if (body.error?.retryAfterSeconds) reply.header('retry-after', body.error.retryAfterSeconds);
   if (body.error && isOtlp(reply.request)) sendOtlpError(reply, status, body.error);
+  else if (body.response instanceof Document)
+    void reply.type(`${body.response.contentType}; charset=utf-8`).send(body.response.text);
   else void reply.code(status).send(body);
 }
 

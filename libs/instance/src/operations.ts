@@ -32,6 +32,8 @@ import { listProcessRuns } from '#runs/query/list-process-runs';
 import { reportRunEvents } from '#runs/report/report-run-events';
 import { receiveCloudEvents } from '#sources/cdevents/receive-cloudevents';
 import { importRuns } from '#sources/import-runs';
+import { exportRun } from '#sources/recording/export-run';
+import { importRecording } from '#sources/recording/import-recording';
 import type { Poller, PollerServices } from '#sources/sync/poller';
 import { listSources, reportSourceSync } from '#sources/sync/source-operations';
 import { findReportedEvents, registerEntities } from '#sources/sync/store-operations';
@@ -67,6 +69,7 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   getResources,
   getResourceEntities,
   listSources,
+  exportRun,
   runProcess,
   curatedRunProcess,
   controlProcessRun,
@@ -76,6 +79,7 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   deleteSecret,
   reportRunEvents,
   importRuns,
+  importRecording,
   findReportedEvents,
   registerEntities,
   receiveOtlp,

@@ -37,7 +37,10 @@ function describe({ name, description, collection, input }: Operation, route: Ro
       schema,
     })),
     ...(body && { requestBody: { required: required.includes('body'), content: media(body) } }),
-    responses: { 200: { description: 'The answer.', content }, default: { description: 'A refusal.', content } },
+    responses: {
+      200: { description: 'The answer.', content: route.answers ? { [route.answers]: {} } : content },
+      default: { description: 'A refusal.', content },
+    },
   };
 }
 

@@ -7,6 +7,8 @@ export interface Route {
   path: string;
   /** The body is handed over as text, because the operation reads NDJSON as well as JSON. */
   textBody?: true;
+  /** The media type of its answer, where that is a Document. */
+  answers?: string;
 }
 
 /** Everything that the interfaces need to serve a call. */

@@ -24,6 +24,14 @@ export interface Toolbox {
   call(name: string, args: unknown): Promise<ToolResult>;
 }
 
+/** An answer that is a file, and not JSON. */
+export class Document {
+  constructor(
+    readonly contentType: string,
+    readonly text: string,
+  ) {}
+}
+
 /** What a REST route answers. */
 export interface Outcome {
   status: number;
@@ -35,6 +43,11 @@ export function refused(refusal: Refusal): Outcome {
 }
 
 export function toToolResult({ status, body }: Outcome, curated: boolean): ToolResult {
+  if (body.response instanceof Document) {
+    const { contentType, text } = body.response;
+    const answer = { status, contentType, encoding: 'base64', body: Buffer.from(text).toString('base64') };
+    return { content: [{ type: 'text', text: JSON.stringify(answer) }] };
+  }
   const flat = body.error ? { status, ...body.error } : body.response;
   const answer = curated ? flat : { status, contentType: 'application/json; charset=utf-8', encoding: 'json', body };
   return { content: [{ type: 'text', text: JSON.stringify(answer) }], ...(body.error && { isError: true }) };
@@ -43,6 +56,7 @@ export function toToolResult({ status, body }: Outcome, curated: boolean): ToolR
 /** The answer inside a tool's result. A refusal is thrown. */
 export function unwrap(result: ToolResult): unknown {
   const answer = JSON.parse(result.content[0].text) as Outcome & Problem & { encoding?: string };
+  if (answer.encoding === 'base64') return Buffer.from(answer.body as unknown as string, 'base64').toString();
   const enveloped = answer.encoding === 'json';
   if (!result.isError) return enveloped ? answer.body.response : answer;
   throw Refusal.from(enveloped ? { status: answer.status, ...answer.body.error! } : answer);

@@ -1,3 +1,5 @@
+import { hash } from 'node:crypto';
+import { canonicalJson } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import type { StoreChange } from './state/store-changes.js';
 import type { EndedRunStatus, EndedStepStatus } from './statuses.js';
@@ -7,6 +9,11 @@ export const ENGINE_SOURCE = 'runlens';
 
 /** Followed by a version, it names the stream of those pinned definitions. */
 export const PLAN_STREAM = 'plan-';
+
+/** The same for equal definitions. */
+export function planVersionOf(process: object, actions: object[]): string {
+  return hash('sha256', canonicalJson({ process, actions })).slice(0, 24);
+}
 
 /** What a task sends or runs, with its templates rendered. Credentials are added only as it leaves. */
 export interface Effect {

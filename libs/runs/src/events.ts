@@ -78,8 +78,8 @@ export type RunEvent = (EventBody | LogStarted | EngineOnly) &
     runAttempt?: number;
     /** Of a reported event: a digest of its id, or else of its redacted content. */
     identity?: string;
-    /** On the stream's first event: who reports the run, under which key, and through the source of which address. */
-    origin?: { sender: string; key: string; via?: string };
+    /** On the stream's first event: who reports the run, under which key, and through the source of which address, or whether from a recording. */
+    origin?: { sender: string; key: string; via?: string; imported?: true };
     /** The secrets among the parameters, sealed, so that they can be masked in what arrives later. */
     sealed?: string;
   };

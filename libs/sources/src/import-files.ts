@@ -1,14 +1,17 @@
 import { hash } from 'node:crypto';
 import { shorten } from '#evidence/clean';
-import { isObject, matchWord } from '#operations/json';
+import { isObject } from '#operations/json';
 import { Refusal, quote } from '#operations/refusal';
 import type { ReportedEvent } from '#runs/events';
 import { NAME_LENGTH, checkEvent } from '#runs/report/check-event';
 import { readBatch } from '#runs/report/read-batch';
 import { syntaxOf } from './documents.js';
+import { objectAt } from './fields.js';
+import { overridden } from './filing.js';
 import type { Companions, Format } from './format.js';
 import { FORMATS } from './formats.js';
 import { plainLogEvents } from './plain-log/plain-log-events.js';
+import { isRecording, readRecording } from './recording/recording.js';
 import { Unreadable } from './source-file.js';
 import type { Overrides, SourceFile } from './source-file.js';
 
@@ -22,16 +25,6 @@ export interface FileProblem {
 
 function isReportedEvent(value: unknown): value is ReportedEvent {
   return isObject(value) && 'run' in value && 'type' in value && 'at' in value;
-}
-
-function overridden<Value>(value: Value, { process, entity, team }: Overrides): Value {
-  if (!isObject(value) || !matchWord(['RunStarted', 'RunDescribed'], String(value.type))) return value;
-  return {
-    ...value,
-    ...(process && { process, processName: undefined }),
-    ...(entity && { entity, entityName: undefined }),
-    ...(team && { team }),
-  };
 }
 
 /** Other systems allow longer names than events do. Ids that are cut must stay apart. */
@@ -52,6 +45,8 @@ function fitted(event: ReportedEvent): ReportedEvent {
 /** Tells each file's format from its content, and turns all of them into run events. */
 export class FileImport implements Companions {
   readonly problems: FileProblem[] = [];
+  /** They hold events that cannot be reported, and go to import_recording. */
+  readonly recordings: SourceFile[] = [];
   private readonly items = new Map<Format, unknown[][]>();
   private readonly reported: ReportedEvent[][] = [];
   private logs: SourceFile[] = [];
@@ -61,9 +56,19 @@ export class FileImport implements Companions {
     private readonly formats: readonly Format[] = FORMATS,
   ) {}
 
+  get filing(): Omit<Overrides, 'status'> {
+    const { process, entity, team } = this.overrides;
+    return { process, entity, team };
+  }
+
   add(file: SourceFile): void {
     this.noting(file.path, () => {
       if (file.text.trim() === '') throw new Unreadable('It is empty.');
+      if (isRecording(file.text)) {
+        readRecording(file.text);
+        this.recordings.push(file);
+        return;
+      }
       const syntax = syntaxOf(file);
       let values: unknown[] = [];
       try {
@@ -132,6 +137,10 @@ export class FileImport implements Companions {
   }
 
   private take(values: unknown[], path: string): boolean {
+    if (objectAt(values[0]).runlens === 'recording')
+      throw new Unreadable(
+        'It is a recording. Send it as it was exported, one object a line, to runlens import or import_recording.',
+      );
     if (values.some(isReportedEvent)) {
       const events = values.map((item) => overridden(item, this.overrides));
       readBatch(events, 'importer');

@@ -1,11 +1,12 @@
 import type { Caller } from '#operations/caller';
-import { Optional, Required, text } from '#operations/fields';
+import { Required } from '#operations/fields';
 import type { Shape } from '#operations/fields';
 import type { Operation } from '#operations/operation';
 import { invalid } from '#operations/refusal';
 import { reportEvents } from '#runs/report/report-run-events';
 import type { ReportAnswer } from '#runs/report/report-run-events';
 import type { RunServices } from '#runs/run-services';
+import { Filing } from './filing.js';
 import { FileImport } from './import-files.js';
 
 const document: Shape = {
@@ -14,13 +15,6 @@ const document: Shape = {
   accepts: (value) => typeof value === 'string' || typeof value === 'object',
   literal: true,
 };
-
-/** What the sender knows better than the documents do. */
-export class Filing {
-  @Optional(text(), 'File the runs under this process.') process?: string;
-  @Optional(text(), 'File the runs under this entity.') entity?: string;
-  @Optional(text(), 'The team of entities that are new.') team?: string;
-}
 
 class ImportInput extends Filing {
   @Required(document) body!: string | object;

@@ -6,7 +6,7 @@ import type { RunServices } from '#runs/run-services';
 import type { Format } from './format.js';
 import { FileImport } from './import-files.js';
 import { recordImport } from './import-runs.js';
-import type { Filing } from './import-runs.js';
+import type { Filing } from './filing.js';
 import { Unreadable } from './source-file.js';
 
 /** A receiver's answer. `ignored` counts what told of no run, which is no fault in a live stream. */

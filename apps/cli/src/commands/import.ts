@@ -1,18 +1,14 @@
 import { matchWord } from '#operations/json';
-import { messageOf } from '#operations/refusal';
 import type { FittedDiagnosis } from '#runs/diagnosis/fit-diagnosis';
 import { ENDED_RUN_STATUSES } from '#runs/statuses';
 import { FileImport } from '#sources/import-files';
-import { sendEvents } from '#sources/send-events';
-import { reporting, withCalls } from '../connect.js';
+import { withCalls } from '../connect.js';
 import type { Call } from '../connect.js';
-import { Progress } from '../progress.js';
-import { filesAt, readFiles } from '../read-files.js';
+import { gather, store } from '../load-files.js';
 import { UsageError } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { note, plural, print, printJson } from '../terminal.js';
 
-const RUN_FILES = /\.(?:json|jsonl|ndjson|otlp|ya?ml|log|txt|zip)(?:\.gz)?$/i;
 const DESCRIBED_RUNS = 10;
 
 interface Options {
@@ -39,24 +35,10 @@ export async function importFiles(
   if (word !== undefined && !status)
     throw new UsageError(`--status takes one of ${ENDED_RUN_STATUSES.join(', ')}, not "${word}".`);
   const files = new FileImport({ ...names, status });
-  const progress = new Progress();
-  for (const given of paths) {
-    const found = filesAt(given, RUN_FILES);
-    if (found.length === 0)
-      files.problems.push({ path: given, reason: 'It has no .json, .ndjson, .otlp, .yaml, .log, .txt or .zip file.' });
-    for (const [i, path] of found.entries()) {
-      progress.show(`Reading ${path} (${i + 1} of ${found.length})`);
-      const read = await readFiles(path, RUN_FILES).catch(
-        (error: unknown) => void files.problems.push({ path, reason: messageOf(error) }),
-      );
-      for (const file of read ?? []) files.add(file);
-    }
-  }
+  await gather(files, paths);
 
   await withCalls(settings, async (call) => {
-    const { runs, accepted } = await sendEvents(reporting(call), files.events(), (count) =>
-      progress.show(`Storing: ${plural(count, 'run')} so far`),
-    ).finally(() => progress.clear());
+    const { runs, accepted } = await store(files, call);
     if (json) return printJson({ runs });
     for (const uuid of runs.slice(0, DESCRIBED_RUNS)) print(await describeRun(call, uuid));
     return print(

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { formatDuration } from '#operations/duration';
 import type { FailureReason } from '#runs/diagnosis/diagnose';
 import type { FittedDiagnosis } from '#runs/diagnosis/fit-diagnosis';
@@ -8,11 +9,13 @@ import type { RowsAnswer } from '#runs/query/list-process-runs';
 import { FAILED_RUN_STATUSES } from '#runs/statuses';
 import { withCalls } from '../connect.js';
 import type { Call } from '../connect.js';
+import { RUN_FILES } from '../read-files.js';
 import type { Settings } from '../settings.js';
 import { clock, localZone, numbered, paint, paintStatus, plural, print, printJson, table } from '../terminal.js';
 
 interface Options {
   attempt?: number;
+  asOf?: string;
   json?: boolean;
 }
 
@@ -20,6 +23,11 @@ async function latestFailure(call: Call): Promise<string> {
   const { items } = await call<RowsAnswer>('list_process_runs', { body: { status: FAILED_RUN_STATUSES, limit: 1 } });
   if (!items[0]) throw new Error('No run has failed. runlens runs lists them all.');
   return items[0].uuid;
+}
+
+/** A run's key may be the name of any file, so only a path or a run file's name counts as one. */
+function isFile(reference: string): boolean {
+  return reference === '-' || ((RUN_FILES.test(reference) || reference.includes('/')) && existsSync(reference));
 }
 
 function section(title: string, lines: string[]): string[] {
@@ -103,12 +111,19 @@ function stepCells({ status, element, attempts, startedAt, finishedAt, keptFrom 
 
 export async function why(
   settings: Settings,
-  { attempt, json }: Options,
+  { attempt, asOf, json }: Options,
   reference: string | undefined,
 ): Promise<void> {
-  const run = await withCalls(settings, async (call) =>
-    call<FittedDiagnosis>('get_process_run', { run_uuid: reference ?? (await latestFailure(call)), attempt }),
-  );
+  const run =
+    reference !== undefined && isFile(reference)
+      ? await (await import('./why-file.js')).diagnoseFile(reference, { attempt, asOf })
+      : await withCalls(settings, async (call) =>
+          call<FittedDiagnosis>('get_process_run', {
+            run_uuid: reference ?? (await latestFailure(call)),
+            attempt,
+            asOf,
+          }),
+        );
   if (json) return printJson(run);
   const hidden = Number(run.omitted?.steps ?? 0);
   print(

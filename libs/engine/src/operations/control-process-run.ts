@@ -38,7 +38,7 @@ async function controlling(
   const { catalog, follower, runs } = services;
   const run = await findRun(reference, caller, services);
   const { process = '', entity: entityUuid = '', source } = describe(run);
-  if (!attemptOf(run).executed) {
+  if (!attemptOf(run).executed || run.imported) {
     throw new Refusal(
       409,
       'EXTERNAL_PROCESS',

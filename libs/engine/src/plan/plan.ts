@@ -1,7 +1,6 @@
-import { hash } from 'node:crypto';
 import type { Definitions } from '#catalog/catalog';
 import type { Action, Approval, Process } from '#catalog/process-definitions';
-import { canonicalJson } from '#operations/json';
+import { planVersionOf } from '#runs/engine-events';
 import { graphOf, withBody } from './graph.js';
 import type { Graph, Node } from './graph.js';
 
@@ -12,12 +11,11 @@ export interface Pinned {
 }
 
 export interface Plan extends Pinned, Graph {
-  /** The same for equal definitions. */
   version: string;
 }
 
 export function planOf({ process, actions }: Pinned): Plan {
-  const version = hash('sha256', canonicalJson({ process, actions })).slice(0, 24);
+  const version = planVersionOf(process, actions);
   return { process, actions, version, ...graphOf(process.elements ?? []) };
 }
 

@@ -27,7 +27,8 @@ export class ActiveRuns implements View {
 
   apply(events: StoredEvent[]): void {
     for (const { stream, type, data } of events as StoredEvent<StartFacts>[]) {
-      if (type !== 'RunFinished' && !data.plan) continue;
+      // Only what was reported or imported has an identity.
+      if ('identity' in data || (type !== 'RunFinished' && !data.plan)) continue;
       const uuid = runUuidOf(stream);
       const active = this.byUuid.get(uuid);
       if (data.plan) this.add({ uuid, process: data.process, entity: data.entity });

@@ -23,6 +23,7 @@ import { conditionsOf, elementNames, innermost, leaseOf, runStatus, stepStatus }
 import { describe } from '../state/run-state.js';
 import type { Attempt, RunState } from '../state/run-state.js';
 import type { Condition, RunStatus, StepStatus } from '../statuses.js';
+import type { Past } from './as-of.js';
 import { callable, nextCalls } from './next-calls.js';
 import type { NextCall } from './next-calls.js';
 import { errorsOf, stepRow, stepsInOrder, waitsOf } from './steps.js';
@@ -218,11 +219,12 @@ async function withEvidence(
   failure: Failure | undefined,
   baseline: Side | undefined,
   services: RunServices,
+  logOf: Past['logOf'] = (stream) => services.logs.load(stream),
 ): Promise<Diagnosis> {
   const { stream, step } = failure?.culprit?.log ?? {};
   if (stream === undefined || !diagnosis.failureReason) return diagnosis;
 
-  const log = await services.logs.load(stream);
+  const log = await logOf(stream);
   const passing = baseline && baselineLogOf(baseline, { run, attempt }, step!);
   const familiar = passing === undefined ? undefined : await services.logs.shapesOf(passing);
   const { evidence, tail } = await services.logs.read(log, new Redactor(services.runs.secretsOf(run)), familiar);
@@ -248,19 +250,24 @@ export async function diagnose(
   return withEvidence(diagnosis, { run, attempt }, failure, baseline, services);
 }
 
-/** The same for a run that was folded up to `time`. Other runs, and what may be done next, are known only as of now. */
-export function diagnoseAsOf(
-  run: RunState,
+/**
+ * The same for a run as it stood. Other runs are known only as of now, so `history` and `rerun` are given just where
+ * the attempt had already ended as it stands in `present`.
+ */
+export async function diagnoseAsOf(
+  { run, time, byTime, logOf }: Past,
   attempt: Attempt,
-  time: number,
+  present: RunState,
   caller: Caller,
   services: RunServices,
 ): Promise<Diagnosis> {
   const failure = failureOf(run, attempt);
   const diagnosis = fromEvents(run, attempt, failure, caller, { ...services, now: () => time });
-  const untold = failure ? ['history', 'rerun'] : attempt.finish?.status === 'Cancelled' ? ['rerun'] : [];
-  diagnosis.unknown.push(...untold.map((fact) => ({ fact, reason: 'It is given only without asOf.' })));
-  diagnosis.asOf = isoTime(time);
+  const baseline = await addPast(diagnosis, { run, attempt }, failure, caller, services);
+  const ended = present.attempts.get(attempt.number)!;
+  if (ended.finish?.at !== attempt.finish?.at || failureOf(present, ended)?.fingerprint !== failure?.fingerprint)
+    Object.assign(diagnosis, { history: null, rerun: null });
+  if (byTime) diagnosis.asOf = isoTime(time);
   diagnosis.next = [{ tool: 'get_process_run', arguments: { run_uuid: run.uuid }, why: 'How it stands now.' }];
-  return withEvidence(diagnosis, { run, attempt }, failure, undefined, services);
+  return withEvidence(diagnosis, { run, attempt }, failure, baseline, services, logOf);
 }

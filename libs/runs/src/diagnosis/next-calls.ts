@@ -61,7 +61,7 @@ function answersTo(element: string, ask: Ask, caller: Caller): [tool: string, bo
 function controlCalls({ run, attempt, entity, caller }: Outlook): NextCall[] {
   const mayControl = caller.rights.can('control:processes', entity);
   const isEnding = attempt.executed?.ending && !attempt.finish;
-  if (!attempt.executed || isEnding || !mayControl || attempt.number < run.latestAttempt) return [];
+  if (!attempt.executed || run.imported || isEnding || !mayControl || attempt.number < run.latestAttempt) return [];
   const asks = [...attempt.executed.asks];
   const status = runStatus(attempt);
   const controls = allowedControls({ status, inDoubt: false }) as (keyof typeof WHY)[];

@@ -104,11 +104,13 @@ async function definitionDifferences(baseline: Side, side: Side, { log }: RunSer
   const [was, now] = await Promise.all(
     versions.map(async (version) => {
       const [event] = await log.read(PLAN_STREAM + version);
-      const { process, actions } = event!.data as { process: { elements: JsonObject[] }; actions: JsonObject[] };
+      // A recording may have come without its definitions.
+      if (!event) return undefined;
+      const { process, actions } = event.data as { process: { elements: JsonObject[] }; actions: JsonObject[] };
       return { ...process, elements: byKey(process.elements, 'id'), actions: byKey(actions, 'slug') };
     }),
   );
-  return differencesIn(was, now);
+  return was && now ? differencesIn(was, now) : differencesIn({ version: versions[0] }, { version: versions[1] });
 }
 
 async function eachLine(

@@ -38,28 +38,43 @@ export class LogStore {
   ) {}
 
   async load(stream: string): Promise<StepLog> {
-    const log = this.logs.get(stream) ?? { stream, revision: 0, pieces: [], identities: new Set() };
-    for (let more = true; more;) {
-      const events = await this.events.read(stream, { from: log.revision + 1, limit: READ_BATCH });
-      for (const { revision, data } of events as StoredEvent<Piece>[]) {
-        if (revision !== log.revision + 1) continue;
-        const { identities = [], ...piece } = data;
-        insertPiece(log.pieces, { ...piece, revision: ++log.revision });
-        for (const identity of identities) log.identities.add(identity);
-      }
-      more = events.length === READ_BATCH;
-    }
+    const log = await this.fill(this.logs.get(stream) ?? { stream, revision: 0, pieces: [], identities: new Set() });
     this.logs.set(stream, log);
     return log;
   }
 
+  /** The log as it would be with only some of its pieces. Its revision is the whole log's just if that is all of them. */
+  async part(stream: string, has: (piece: Piece) => boolean): Promise<StepLog> {
+    let left = 0;
+    const log = await this.fill(
+      { stream, revision: 0, pieces: [], identities: new Set() },
+      (piece) => has(piece) || ++left < 0,
+    );
+    return { ...log, revision: log.revision - left };
+  }
+
+  private async fill(log: StepLog, has: (piece: Piece) => boolean = () => true): Promise<StepLog> {
+    for (let more = true; more;) {
+      const events = await this.events.read(log.stream, { from: log.revision + 1, limit: READ_BATCH });
+      for (const { revision, data } of events as StoredEvent<Piece>[]) {
+        if (revision !== log.revision + 1) continue;
+        const { identities = [], ...piece } = data;
+        log.revision++;
+        if (has(piece)) insertPiece(log.pieces, { ...piece, revision });
+        for (const identity of identities) log.identities.add(identity);
+      }
+      more = events.length === READ_BATCH;
+    }
+    return log;
+  }
+
   /** Resolves, once they are durable, with how many of the chunks added text. */
-  async append(stream: string, chunks: Chunk[], redactor: Redactor): Promise<number> {
+  async append(stream: string, chunks: Chunk[], redactor: Redactor, after?: number): Promise<number> {
     const log = await this.load(stream);
     const { revision } = log;
     const { accepted, identities, cuts } = await placeChunks(log, chunks, (piece) => this.bytesOf(stream, piece));
     const events: NewEvent<Piece>[] = [];
-    for (const cut of cuts) events.push(await this.eventOf(cut, redactor));
+    for (const cut of cuts) events.push(await this.eventOf(cut, redactor, after));
     if (events[0] && identities.length > 0) events[0].data.identities = identities;
     if (events.length > 0) await this.events.append(stream, revision, events);
     return accepted;
@@ -123,8 +138,12 @@ export class LogStore {
     return reading;
   }
 
-  private async eventOf({ from, bytes, whole, at }: Cut, redactor: Redactor): Promise<NewEvent<Piece>> {
-    const range = { from, to: from + bytes.length, at };
+  private async eventOf(
+    { from, bytes, whole, at }: Cut,
+    redactor: Redactor,
+    after: number | undefined,
+  ): Promise<NewEvent<Piece>> {
+    const range = { from, to: from + bytes.length, at, after };
     if (!whole)
       return { type: 'LinePartSealed', version: 1, data: { ...range, lines: 0 }, bytes: this.sealer.seal(bytes) };
     const text = redactor.log(bytes.toString());

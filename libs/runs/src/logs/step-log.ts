@@ -11,6 +11,8 @@ export interface Piece {
   /** How many lines it holds; 0 for a sealed part of a line. */
   lines: number;
   at: number;
+  /** How many events its run had once it was stored. */
+  after?: number;
   /** The identities of the events that brought it, where they had no offset. */
   identities?: string[];
 }

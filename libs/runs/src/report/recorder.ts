@@ -28,6 +28,7 @@ export interface Report {
   sender: string;
   key: string;
   via?: string;
+  imported?: true;
   events: CheckedEvent[];
   subjects: ReadonlyMap<CheckedEvent, Subject>;
 }
@@ -61,14 +62,20 @@ export class Recorder {
       const accepted = fresh.length;
       const chunks = chunksByStream(run, report.events, redactor, this.sealer, fresh);
       if (!existed && fresh[0])
-        fresh[0].origin = { sender: report.sender, key: redactor.text(report.key), via: report.via };
+        fresh[0].origin = {
+          sender: report.sender,
+          key: redactor.text(report.key),
+          via: report.via,
+          imported: report.imported,
+        };
 
       const stored = fresh.map(({ type, ...data }): NewEvent => ({ type, version: 1, data }));
+      const revision = run.revision + stored.length;
       const added = await allOf([
         stored.length > 0
           ? this.log.append(RUN_STREAM + run.uuid, run.revision, stored).then(() => 0)
           : Promise.resolve(0),
-        ...[...chunks].map(([stream, list]) => this.logs.append(stream, list, redactor)),
+        ...[...chunks].map(([stream, list]) => this.logs.append(stream, list, redactor, revision)),
       ]);
       // Done for repeats too: the first sending may have been cut off between the log and its finding.
       if (existed || chunks.size > 0) await this.noteFindings(run.uuid, redactor);

@@ -12,6 +12,7 @@ import type { CheckedEvent } from './check-event.js';
 import { atLine, readBatch } from './read-batch.js';
 import type { Line } from './read-batch.js';
 import { runUuidFor } from './recorder.js';
+import type { Report } from './recorder.js';
 import { subjectOf } from './subjects.js';
 import type { Subject } from './subjects.js';
 
@@ -75,17 +76,27 @@ async function checkScope(
 }
 
 /** `via` is the address of the source that the events come through, if they do. */
-export async function reportEvents(
+export function reportEvents(
   body: string | unknown[],
   caller: Caller,
   services: RunServices,
   via?: string,
 ): Promise<ReportAnswer> {
+  return recordLines(readBatch(body, caller.user), caller, services, { via });
+}
+
+export async function recordLines(
+  lines: Line[],
+  caller: Caller,
+  services: RunServices,
+  origin: Pick<Report, 'via' | 'imported'>,
+): Promise<ReportAnswer> {
   const { catalog, recorder, follower } = services;
-  const lines = readBatch(body, caller.user);
+  // No user's slug has a space, so no report reaches an imported recording.
+  const owner = origin.imported ? `${caller.user} imported` : caller.user;
   const byRun = new Map<string, Line[]>();
   for (const line of lines) if (!byRun.get(line.event.run)?.push(line)) byRun.set(line.event.run, [line]);
-  const reports = [...byRun].map(([key, own]) => ({ key, own, uuid: runUuidFor(caller.user, key) }));
+  const reports = [...byRun].map(([key, own]) => ({ key, own, uuid: runUuidFor(owner, key) }));
 
   if (!caller.rights.can('report:runs')) {
     for (const { uuid, own } of reports) await checkScope(uuid, own[0]!, caller, services);
@@ -97,7 +108,7 @@ export async function reportEvents(
 
   const counts = await allOf(
     reports.map(({ uuid, key, own }) =>
-      recorder.record({ uuid, key, sender: caller.user, via, events: own.map(({ event }) => event), subjects }),
+      recorder.record({ uuid, key, sender: caller.user, ...origin, events: own.map(({ event }) => event), subjects }),
     ),
   ).finally(() => follower.catchUp());
   const accepted = counts.reduce((sum, count) => sum + count, 0);

@@ -16,7 +16,7 @@ export interface Inputs {
 
 export function inputsOf(run: RunState, { number, executed }: Attempt): Inputs {
   const { parameters = {}, context = {}, labels = {} } = describe(run, number);
-  const start = executed && run.descriptions.find(({ runAttempt = 1 }) => runAttempt === number);
+  const start = executed && run.descriptions.find(({ runAttempt = 1, plan }) => runAttempt === number && plan);
   return { parameters, context, labels, start: start as Inputs['start'] };
 }
 

@@ -79,6 +79,8 @@ export interface RunState {
   sender: string;
   key: string;
   via?: string;
+  /** It came from a recording, so the engine has no hold on it, whatever executed it. */
+  imported?: true;
   revision: number;
   /** The revisions that hold an abandoned start, and so no event of the run. */
   abandoned: number[];

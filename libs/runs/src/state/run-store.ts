@@ -51,18 +51,16 @@ export class RunStore {
     return run;
   }
 
-  /** The run as its events up to that time tell it. Secrets that were named later are masked all the same. */
-  async asOf(run: RunState, time: number): Promise<RunState> {
+  /** The run as some of its events tell it, with no findings. Secrets that were named later are masked all the same. */
+  async past(run: RunState, counts: (event: StoredEvent<RunEvent>) => boolean): Promise<RunState> {
     const past = emptyRun(run.uuid);
-    const stored = await this.log.read(RUN_STREAM + run.uuid, { limit: run.revision });
-    for (const { type, data, recordedAt } of stored) {
-      const event = Object.assign(data as RunEvent, { type });
-      if (event.at <= time) evolve(past, event, recordedAt);
-    }
+    const stored = (await this.log.read(RUN_STREAM + run.uuid, { limit: run.revision })) as StoredEvent<RunEvent>[];
+    for (const { type, data, recordedAt } of stored.filter(counts))
+      evolve(past, Object.assign(data, { type }), recordedAt);
     splitAttempts(past);
-    const { sender, key, sealed, findings } = run;
+    const { sender, key, sealed, imported } = run;
     maskEarlier(past, new Redactor(this.secretsOf(run)));
-    return Object.assign(past, { sender, key, sealed, findings });
+    return Object.assign(past, { sender, key, sealed, imported });
   }
 
   /** The run, at least as the views have it. */

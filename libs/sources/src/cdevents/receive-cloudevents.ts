@@ -4,7 +4,7 @@ import type { Operation } from '#operations/operation';
 import { invalid } from '#operations/refusal';
 import type { RunServices } from '#runs/run-services';
 import { condensed } from '../condensed.js';
-import { Filing } from '../import-runs.js';
+import { Filing } from '../filing.js';
 import { readBody, recordReceived } from '../receiving.js';
 import type { Receipt } from '../receiving.js';
 import { readRunEvents } from './cdevents.js';

@@ -6,7 +6,7 @@ import type { Operation } from '#operations/operation';
 import { runUuidFor } from '#runs/report/recorder';
 import type { ReportAnswer } from '#runs/report/report-run-events';
 import type { RunServices } from '#runs/run-services';
-import { Filing } from '../import-runs.js';
+import { Filing } from '../filing.js';
 import { readBody, recordReceived } from '../receiving.js';
 import type { Receipt } from '../receiving.js';
 import type { EarlyParts } from './early-parts.js';

@@ -1,0 +1,148 @@
+import { keyOf } from '#catalog/definitions';
+import type { StoredEvent } from '#event-log/event-log';
+import { Redactor } from '#evidence/redactor';
+import type { Caller } from '#operations/caller';
+import { isoTime } from '#operations/duration';
+import { Optional, Required, oneOf, text } from '#operations/fields';
+import type { JsonObject } from '#operations/json';
+import type { Operation } from '#operations/operation';
+import { Refusal } from '#operations/refusal';
+import { Document } from '#operations/toolbox';
+import { RUN_REFERENCE } from '#runs/diagnosis/run-input';
+import { PLAN_STREAM, START_ABANDONED } from '#runs/engine-events';
+import { RUN_STREAM } from '#runs/events';
+import type { Description, RunEvent } from '#runs/events';
+import { logEvents } from '../log-events.js';
+import { logStreamOf } from '#runs/logs/step-log';
+import type { RunServices } from '#runs/run-services';
+import { culpritOf } from '#runs/state/failure';
+import { describe, reportedAttempt } from '#runs/state/run-state';
+import type { RunState } from '#runs/state/run-state';
+import { findRun } from '#runs/visibility';
+import { RECORDING_KEY, RECORDING_TYPE, RECORDING_VERSION } from './recording.js';
+import type { RecordedLog, RecordedPlan, RecordingHead, RecordingLine } from './recording.js';
+
+const MAX_LOG_BYTES = 100 * 1024 * 1024;
+const LOG_CHOICES = ['all', 'failed', 'none'] as const;
+type LogChoice = (typeof LOG_CHOICES)[number];
+
+class ExportInput {
+  @Required(text(), RUN_REFERENCE) run_uuid!: string;
+  @Optional(oneOf(LOG_CHOICES), 'With failed, only those that the failure reasons quote.', 'all') logs!: LogChoice;
+}
+
+/** Nothing sealed leaves the store, and what was stored before its secret was named is masked now. */
+async function eventsOf(run: RunState, caller: Caller, { log, runs, catalog }: RunServices): Promise<JsonObject[]> {
+  const redactor = new Redactor(runs.secretsOf(run));
+  const stored = (await log.read(RUN_STREAM + run.uuid, { limit: run.revision })) as StoredEvent<
+    RunEvent & Description
+  >[];
+  return stored
+    .filter(({ type }) => type !== START_ABANDONED && type !== 'LogStarted')
+    .map(({ revision: number, type, data: { at, entity: uuid, ...data } }) => {
+      const {
+        identity: _identity,
+        origin: _origin,
+        sealed: _sealed,
+        hidden: _hidden,
+        request: _request,
+        ...fields
+      } = data as JsonObject;
+      const { step, parent, cause, status, plan } = fields;
+      const entity = catalog.of('Entity').withUuid(uuid ?? '');
+      const shown = entity && caller.rights.can('read', entity) ? keyOf(entity) : undefined;
+      // A secret that happens to spell a step's id or a status must not change what the event means.
+      return {
+        number,
+        type,
+        at: isoTime(at),
+        ...redactor.knownIn(fields),
+        step,
+        parent,
+        cause,
+        status,
+        plan,
+        entity: shown,
+      };
+    });
+}
+
+async function logsOf(run: RunState, choice: LogChoice, { logs, runs }: RunServices): Promise<RecordedLog[]> {
+  const redactor = new Redactor(runs.secretsOf(run));
+  const quoted = new Set([...run.attempts.values()].map((attempt) => culpritOf(run, attempt)?.log?.stream));
+  const numbers = [...run.attempts.values()].map(({ number, logsOf: own = number }) => own);
+  const recorded: RecordedLog[] = [];
+  let bytes = 0;
+  for (const runAttempt of choice === 'none' ? [] : new Set(numbers.toSorted((a, b) => a - b))) {
+    const { steps, finish } = reportedAttempt(run, runAttempt)!;
+    for (const { id: step, tries, uncounted, title, parent } of steps.values()) {
+      for (const { number: attempt, logStartedAt, finish: ended = finish } of tries.values()) {
+        const stream = logStreamOf(run.uuid, runAttempt, step, attempt);
+        if (logStartedAt === undefined || (choice === 'failed' && !quoted.has(stream))) continue;
+        const place = { run: '', runAttempt, step, attempt, uncounted, title, parent, at: isoTime(logStartedAt) };
+        let offset = 0;
+        for (const segment of await logs.segments(await logs.load(stream), redactor, ended !== undefined)) {
+          const own = await segment.text();
+          for (const { run: _run, type: _type, ...part } of logEvents(place, own, offset))
+            recorded.push(part as RecordedLog);
+          offset += Buffer.byteLength(own);
+          if (bytes + offset > MAX_LOG_BYTES) {
+            const message = `Its logs hold more than the ${MAX_LOG_BYTES / 2 ** 20} MB that a recording may.`;
+            throw new Refusal(413, 'TOO_LARGE', message, `Set logs to ${choice === 'all' ? 'failed or ' : ''}none.`);
+          }
+        }
+        bytes += offset;
+      }
+    }
+  }
+  return recorded;
+}
+
+async function plansOf(run: RunState, { log }: RunServices): Promise<RecordedPlan[]> {
+  const plans: RecordedPlan[] = [];
+  for (const version of new Set(run.descriptions.flatMap(({ plan }) => plan ?? []))) {
+    const [pinned] = await log.read(PLAN_STREAM + version);
+    if (pinned) plans.push({ version, ...(pinned.data as Omit<RecordedPlan, 'version'>) });
+  }
+  return plans;
+}
+
+export const exportRun: Operation<ExportInput, RunServices> = {
+  name: 'export_run',
+  description:
+    'One run as a self-contained, redacted NDJSON file, to import, diagnose or replay elsewhere. It is not cut to a size: to read a run, use get_process_run.',
+  kind: 'read',
+  collection: 'explore',
+  route: { method: 'GET', path: '/process-runs/:run_uuid/export', answers: RECORDING_TYPE },
+  input: ExportInput,
+  async handle({ run_uuid: reference, logs: choice }, caller, services) {
+    const run = await findRun(reference, caller, services);
+    const { rights } = caller;
+    const entity = services.catalog.of('Entity').withUuid(describe(run).entity ?? '');
+    const [events, plans] = await Promise.all([eventsOf(run, caller, services), plansOf(run, services)]);
+    // A process's graph and its actions' requests are not shown to those who may only read its runs.
+    const withheld = plans.length > 0 && !rights.can('control:processes', entity) && !rights.can('manage:definitions');
+    const omitted = [
+      ...(withheld ? ['The definitions: they need control:processes on the entity, or manage:definitions.'] : []),
+      ...(choice === 'all' ? [] : [`Logs: it was exported with logs set to ${choice}.`]),
+    ];
+    const head: RecordingHead = {
+      runlens: 'recording',
+      version: RECORDING_VERSION,
+      run: run.imported ? run.key.slice(RECORDING_KEY.length) : run.uuid,
+      entityName: entity?.name,
+      team: entity?.team,
+      omitted: omitted.length > 0 ? omitted : undefined,
+    };
+    const lines: RecordingLine[] = [
+      head,
+      ...(withheld ? [] : plans).map((definitions) => ({ definitions })),
+      ...events.map((event) => ({ event })),
+      ...(await logsOf(run, choice, services)).map((log) => ({ log })),
+    ];
+    return new Document(
+      RECORDING_TYPE,
+      [...lines, { end: lines.length }].map((line) => `${JSON.stringify(line)}\n`).join(''),
+    );
+  },
+};

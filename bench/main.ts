@@ -5,6 +5,7 @@ import { parseArgs } from 'node:util';
 import { benchCatalog } from './catalog.js';
 import { benchEngine } from './engine.js';
 import { benchEvidence } from './evidence.js';
+import { benchIngest } from './ingest.js';
 import { startPostgres } from './postgres.js';
 import { benchQueries } from './queries.js';
 
@@ -16,13 +17,14 @@ const wanted = (part: string): boolean => positionals.length === 0 || positional
 console.log(`Node ${process.version}; ${availableParallelism()} cores of ${cpus()[0]?.model}`);
 
 const folder = mkdtempSync(join(tmpdir(), 'runlens-bench-'));
-const postgres = await startPostgres();
+const postgres = wanted('engine') || wanted('queries') ? await startPostgres() : undefined;
 try {
   if (wanted('evidence')) await benchEvidence(join(folder, 'evidence'));
-  if (wanted('engine')) await benchEngine(folder, postgres.url);
+  if (wanted('engine')) await benchEngine(folder, postgres!.url);
+  if (wanted('ingest')) await benchIngest(join(folder, 'ingest'));
   if (wanted('catalog')) await benchCatalog(join(folder, 'catalog'));
-  if (wanted('queries')) await benchQueries(join(folder, 'queries'), postgres.url, Number(values.runs));
+  if (wanted('queries')) await benchQueries(join(folder, 'queries'), postgres!.url, Number(values.runs));
 } finally {
-  postgres.stop();
+  postgres?.stop();
   rmSync(folder, { recursive: true });
 }

@@ -12,6 +12,8 @@ export const RUNLENS = join(import.meta.dirname, '../../bin/runlens.js');
 
 export interface Server {
   url: string;
+  /** Where it was started with `--grpc-port`. */
+  grpcAddress: string | undefined;
   adminToken: string;
   residentMb(): number;
   /** The `response` of a REST call. A body that is text is sent as it is. */
@@ -19,16 +21,18 @@ export interface Server {
   stop(): Promise<void>;
 }
 
-export async function startServer(folder: string): Promise<Server> {
-  const child = spawn(process.execPath, [RUNLENS, 'serve', '--port', '0', '--data', folder], {
+export async function startServer(folder: string, flags: string[] = []): Promise<Server> {
+  const child = spawn(process.execPath, [RUNLENS, 'serve', '--port', '0', '--data', folder, ...flags], {
     stdio: ['ignore', 'pipe', 'inherit'],
     env: { ...process.env, RUNLENS_LOG_LEVEL: 'warn' },
   });
-  const [line] = (await once(createInterface(child.stdout), 'line')) as [string];
-  const url = line.replace('listening on ', '');
+  const lines: string[] = [];
+  for await (const line of createInterface(child.stdout)) if (lines.push(line) === 2) break;
+  const url = lines[0]!.replace('listening on ', '');
   const adminToken = readFileSync(join(folder, 'admin.token'), 'utf8').trim();
   return {
     url,
+    grpcAddress: /^gRPC on (\S+)/.exec(lines[1]!)?.[1],
     adminToken,
     residentMb: () => Number(execFileSync('ps', ['-o', 'rss=', '-p', String(child.pid)])) / 1024,
     async rest<Answer>(path: string, body?: unknown, token = adminToken): Promise<Answer> {

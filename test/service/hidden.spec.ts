@@ -98,7 +98,7 @@ async function build(lens: Lens, own: World, exists: (key: string) => boolean) {
 }
 
 /** For each read operation, the calls to make: on what is visible, hidden, absent and misspelled. */
-function callsFor(runs: string[], entities: string[]): Record<string, object[]> {
+function callsFor(runs: string[], entities: string[], start = ''): Record<string, object[]> {
   const [resources, processes] = [
     [...RESOURCES, 'vault'],
     [...PROCESSES, 'b*', 'bulid'],
@@ -144,6 +144,12 @@ function callsFor(runs: string[], entities: string[]): Record<string, object[]> 
       (body) => ({ body: { ...body, ...('countOnly' in body || { limit: 500 }) } }),
     ),
     get_failure_report: each(filters, (body) => ({ body })),
+    watch_process_runs: each(
+      [...filters, { limit: 1 }, { limit: 3 }, { maxBytes: 1200 }, { position: null }],
+      (body) => ({
+        body: { position: start, timeoutSeconds: 0, ...body },
+      }),
+    ),
     get_process_run: byRun,
     compare_process_runs: byRun,
     get_run_log: byRun,
@@ -190,6 +196,12 @@ function callsFor(runs: string[], entities: string[]): Record<string, object[]> 
   };
 }
 
+const positionOf = async (lens: Lens) =>
+  (await lens.call('watch_process_runs', { body: { timeoutSeconds: 0 } })).position;
+
+/** A watch's position is encrypted afresh each time, so its length is all that a caller can read from it. */
+const readable = (answer: string) => JSON.parse(answer, (key, value) => (key === 'position' ? value.length : value));
+
 it('has calls for every read operation', () => {
   const reads = OPERATIONS.filter(({ kind }) => kind === 'read').map(({ name }) => name);
   expect(Object.keys(callsFor([], [])).toSorted()).toEqual(reads.toSorted());
@@ -200,15 +212,18 @@ it('answers a user the same whether or not hidden entities and their runs exist'
   const property = fc.asyncProperty(world, async (own) => {
     const [full, bare] = [await openInstance(iso(NOW), KEY), await openInstance(iso(NOW), KEY)];
     try {
+      const [startOfFull, startOfBare] = [await positionOf(full), await positionOf(bare)];
       const engineRuns = await build(full, own, () => true);
       await build(bare, own, (key) => isVisible(own, key));
       const reported = (await full.list({ source: 'report', limit: 500 })).items.map(({ uuid }: any) => uuid);
       const uuids = (await full.call('query_catalog')).items.map(({ uuid }: any) => uuid);
       const runs = [...reported, 'run-0', 'run-1', '0', '1', '2', ...Object.values(engineRuns)];
-      for (const [tool, calls] of Object.entries(callsFor(runs, [...KEYS, ...SLUGS, 'apj', ...uuids.slice(4, 7)]))) {
-        for (const args of calls) {
-          const [a, b] = [await full.tool(tool, args, 'ann'), await bare.tool(tool, args, 'ann')];
-          expect([tool, args, JSON.parse(a.content[0].text)]).toEqual([tool, args, JSON.parse(b.content[0].text)]);
+      const entities = [...KEYS, ...SLUGS, 'apj', ...uuids.slice(4, 7)];
+      const onBare = callsFor(runs, entities, startOfBare);
+      for (const [tool, calls] of Object.entries(callsFor(runs, entities, startOfFull))) {
+        for (const [i, args] of calls.entries()) {
+          const [a, b] = [await full.tool(tool, args, 'ann'), await bare.tool(tool, onBare[tool]![i], 'ann')];
+          expect([tool, args, readable(a.content[0].text)]).toEqual([tool, args, readable(b.content[0].text)]);
           if (!a.isError) answered.add(tool);
         }
       }

@@ -104,8 +104,9 @@ export function createProgram(): Command {
 
   program
     .command('serve')
-    .description('serve MCP and REST')
+    .description('serve MCP and REST, and gRPC if asked')
     .option('--port <n>', 'the port; 0 picks a free one (RUNLENS_PORT; default: 7411)')
+    .option('--grpc-port <n>', 'also serve gRPC, on this port; 0 picks a free one (RUNLENS_GRPC_PORT)')
     .option('--host <host>', 'the address to bind (RUNLENS_HOST; default: 127.0.0.1)')
     .option('--public-url <url>', 'the address that clients use, behind a proxy (RUNLENS_PUBLIC_URL)')
     .option('--demo', 'serve example history, from a folder of its own')

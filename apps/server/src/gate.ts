@@ -16,6 +16,13 @@ const OPEN_ROUTES = new Set([
 ]);
 const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[?::1\]?)$/;
 
+/** The caller that HTTP headers, or gRPC metadata, stand for. */
+export function admitBearer(access: Access, headers: Record<string, string | string[] | Buffer | undefined>): Caller {
+  const { authorization = '', [COLLECTIONS_HEADER]: within } = headers;
+  const token = /^Bearer +(\S+)$/i.exec(authorization.toString())?.[1];
+  return access.admit(token, within?.toString().split(/\s*,\s*/));
+}
+
 /** Decides whether a request may come in, before its body is read. */
 export class Gate {
   private readonly publicUrl: URL | undefined;
@@ -36,9 +43,7 @@ export class Gate {
     if (HEALTH_ROUTES.has(route)) return;
     this.checkOrigin(request);
     if (OPEN_ROUTES.has(route)) return;
-    const { authorization = '', [COLLECTIONS_HEADER]: within } = request.headers;
-    const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
-    this.admitted.set(request, this.access.admit(token, within?.toString().split(/\s*,\s*/)));
+    this.admitted.set(request, admitBearer(this.access, request.headers));
   }
 
   /** Asked again once the body is in, so that a slow upload cannot outlast a revocation. */

@@ -49,8 +49,8 @@ export class Audit {
 
   record(call: Call, { status, body }: Outcome, durationMs: number): Promise<void> | undefined {
     const { caller, name, operation, via } = call;
-    // Reading over REST is no tool call and no write.
-    if (via === 'rest' && operation?.kind === 'read') return undefined;
+    // Reading over REST or gRPC is no tool call and no write.
+    if ((via === 'rest' || via === 'grpc') && operation?.kind === 'read') return undefined;
     const [at, code] = [this.now(), body.error?.code];
     this.calls.push(() => ({
       at,

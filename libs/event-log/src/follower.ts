@@ -46,6 +46,12 @@ export class Follower {
     }));
   }
 
+  /** The log's end as of this call, or a later place that the views have reached. */
+  async head(): Promise<Position> {
+    await this.catchUp();
+    return this.position!;
+  }
+
   async close(): Promise<void> {
     await this.enqueue(() => this.save()).catch(this.onBroken);
     clearTimeout(this.saveTimer);

@@ -68,7 +68,7 @@ export class Instance {
       const catalog = new Catalog(log, follower, file.db);
       const tokens = new Tokens(log, follower, file.db);
       const checks = new EntityChecks(log, follower, file.db);
-      const base = { log, follower, catalog, sealer, now, sourceLimits: SOURCE_LIMITS };
+      const base = { storeId: id, log, follower, catalog, sealer, now, sourceLimits: SOURCE_LIMITS };
       const confirmations = new Confirmations(base, file.db);
       follower.add(catalog, tokens, checks, confirmations);
       const engine = createEngineServices(createRunServices(base, file.db), file.db, onFault);

@@ -30,6 +30,7 @@ import { getRunLog } from '#runs/logs/get-run-log';
 import { getEntitySummary } from '#runs/query/get-entity-summary';
 import { listProcessRuns } from '#runs/query/list-process-runs';
 import { reportRunEvents } from '#runs/report/report-run-events';
+import { watchProcessRuns } from '#runs/watch/watch-process-runs';
 import { importRuns } from '#sources/import-runs';
 
 export interface Services extends EngineServices, ConfirmationServices, DeleteServices, TokenServices {
@@ -58,6 +59,7 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   getEntityRelationGraph,
   getResources,
   getResourceEntities,
+  watchProcessRuns,
   runProcess,
   curatedRunProcess,
   controlProcessRun,

@@ -8,8 +8,8 @@ import { toolSchemaOf } from './tool-schema.js';
 import { refused, toToolResult } from './toolbox.js';
 import type { Outcome, Tool, Toolbox } from './toolbox.js';
 
-/** How a call came: as a tool, as a REST route, or as the approval of one that was held. */
-export type Via = 'tool' | 'rest' | 'confirmation';
+/** How a call came: as a tool, as a REST route, over gRPC, or as the approval of one that was held. */
+export type Via = 'tool' | 'rest' | 'grpc' | 'confirmation';
 
 export interface Call {
   caller: Caller;

@@ -11,6 +11,7 @@ import { RunStore } from './state/run-store.js';
 export type SourceLimits = ReadonlyMap<string, Readonly<Record<string, string>>>;
 
 export interface Foundation {
+  storeId: string;
   log: EventLog;
   follower: Follower;
   catalog: Catalog;

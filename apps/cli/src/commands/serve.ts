@@ -8,6 +8,7 @@ import type { Instance } from '#instance/instance';
 import { takeFolder } from '#instance/local-connection';
 import { API_PREFIX } from '#operations/openapi';
 import { startServer } from '#server/start-server';
+import type { RunningServer, ServerOptions } from '#server/start-server';
 import { callsOver } from '../connect.js';
 import { UsageError, checkUrl, variable } from '../settings.js';
 import type { Settings } from '../settings.js';
@@ -19,14 +20,15 @@ const DEFAULT_PORT = '7411';
 
 interface Options {
   port?: string;
+  grpcPort?: string;
   host?: string;
   publicUrl?: string;
   demo?: boolean;
 }
 
-function portOf(given: string): number {
+function portOf(given: string, setting: string): number {
   if (/^\d{1,5}$/.test(given) && Number(given) < 65_536) return Number(given);
-  throw new UsageError(`--port (RUNLENS_PORT) must be a number from 0 to 65535, not "${given}".`);
+  throw new UsageError(`${setting} must be a number from 0 to 65535, not "${given}".`);
 }
 
 function rateLimitOf(given: string | undefined): number | undefined {
@@ -53,10 +55,22 @@ async function ensureAdminToken({ services: { tokens, now } }: Instance, path: s
   writePrivate(path, `${secret}\n`);
 }
 
-function welcome(url: string, base: string, { folder, encryptionKey }: Settings, demo: boolean): string[] {
+function explainPortInUse(port: number, host: string, flag: string): (error: unknown) => never {
+  return (error) => {
+    throw codeOf(error) === 'EADDRINUSE'
+      ? new Error(`Port ${port} on ${host} is in use. Choose another with ${flag}.`)
+      : error;
+  };
+}
+
+async function startGrpc(instance: Instance, options: ServerOptions): Promise<RunningServer> {
+  const { startGrpcServer } = await import('#server/grpc/start-grpc-server');
+  return startGrpcServer(instance, options).catch(explainPortInUse(options.port, options.host, '--grpc-port'));
+}
+
+function welcome(base: string, { folder, encryptionKey }: Settings, demo: boolean): string[] {
   const command = `${process.env.npm_lifecycle_event ? 'npx ' : ''}runlens --data ${/^[\w./-]+$/.test(folder) ? folder : JSON.stringify(folder)}`;
   return [
-    `listening on ${url}`,
     ...(demo ? ['', 'DEMO: these runs are made-up examples, kept apart from your own data.'] : []),
     '',
     `  data         ${folder}`,
@@ -73,7 +87,9 @@ function welcome(url: string, base: string, { folder, encryptionKey }: Settings,
 }
 
 export async function serve(settings: Settings, { demo = false, ...flags }: Options): Promise<void> {
-  const port = portOf(flags.port ?? variable('PORT') ?? DEFAULT_PORT);
+  const port = portOf(flags.port ?? variable('PORT') ?? DEFAULT_PORT, '--port (RUNLENS_PORT)');
+  const grpcGiven = flags.grpcPort ?? variable('GRPC_PORT');
+  const grpcPort = grpcGiven === undefined ? undefined : portOf(grpcGiven, '--grpc-port (RUNLENS_GRPC_PORT)');
   const host = (flags.host ?? variable('HOST') ?? '127.0.0.1').toLowerCase();
   if (host === '') throw new UsageError('--host is empty.');
   const publicUrl = checkUrl('--public-url', flags.publicUrl ?? variable('PUBLIC_URL'));
@@ -90,15 +106,24 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
     const { instance } = owner;
     await ensureAdminToken(instance, fileIn(folder, 'adminToken'));
     if (demo) await (await import('../demo.js')).loadDemo(callsOver(instance.toolbox({})), Date.now());
-    const server = await startServer(instance, { host, port, publicUrl, logger }).catch((error: unknown) => {
-      throw codeOf(error) === 'EADDRINUSE'
-        ? new Error(`Port ${port} on ${host} is in use. Choose another with --port.`)
-        : error;
-    });
+    const server = await startServer(instance, { host, port, publicUrl, logger }).catch(
+      explainPortInUse(port, host, '--port'),
+    );
+    const grpc =
+      grpcPort === undefined
+        ? undefined
+        : await startGrpc(instance, { host, port: grpcPort, logger }).catch(async (error: unknown) => {
+            await server.close();
+            throw error;
+          });
     instance.services.dispatcher.start().catch((err: unknown) => logger.error({ err }, 'fault'));
-    print(...welcome(server.url, publicUrl?.replace(/\/+$/, '') ?? server.url, { ...settings, folder }, demo));
+    print(
+      `listening on ${server.url}`,
+      ...(grpc ? [`gRPC on ${grpc.url}`] : []),
+      ...welcome(publicUrl?.replace(/\/+$/, '') ?? server.url, { ...settings, folder }, demo),
+    );
     logger.info({ signal: await stopped }, 'stopping');
-    await Promise.all([server.close(), instance.windDown()]);
+    await Promise.all([server.close(), grpc?.close(), instance.windDown()]);
   } finally {
     await owner.release();
   }

@@ -29,28 +29,13 @@ function isReached(run: RunState, { until, afterEvent }: Wait): boolean {
   return Boolean(attempt.executed?.paused) || conditionsOf(attempt).some((condition) => condition !== 'retrying');
 }
 
-async function waitFor(uuid: string, input: Wait, { index: { watchers }, runs }: RunServices): Promise<RunState> {
-  let [late, changes] = [input.timeoutSeconds === 0, 0];
-  let wake: (() => void) | undefined;
-  const unwatch = watchers.watch(uuid, () => {
-    changes++;
-    wake?.();
-  });
-  const timer = setTimeout(() => {
-    late = true;
-    wake?.();
-  }, input.timeoutSeconds * 1000);
-  try {
-    for (;;) {
-      const seen = changes;
-      const run = await runs.latest(uuid);
-      if (late || watchers.ended || isReached(run, input)) return run;
-      if (seen === changes) await new Promise<void>((resolve) => (wake = resolve));
-    }
-  } finally {
-    unwatch();
-    clearTimeout(timer);
-  }
+function waitFor(uuid: string, input: Wait, { index: { watchers }, runs }: RunServices): Promise<RunState> {
+  return watchers.until(
+    uuid,
+    input.timeoutSeconds,
+    () => runs.latest(uuid),
+    (run) => isReached(run, input),
+  );
 }
 
 export async function waitForEnd(uuid: string, timeoutSeconds: number, services: RunServices): Promise<void> {

@@ -15,7 +15,7 @@ import { Dictionary } from './dictionary.js';
 import { BLOCK_ROWS } from './row-set.js';
 import { MENDED, RunTable, SENDER_SCOPE, SUPERSEDED, WORD_COLUMNS } from './run-table.js';
 import type { WordColumn } from './run-table.js';
-import { Watchers } from './watchers.js';
+import { ANY_RUN, Watchers } from './watchers.js';
 
 export const FAILURE_LINE_LENGTH = 200;
 
@@ -63,6 +63,7 @@ export class RunIndex implements View {
   /** What was last written of the attempts that are in memory. Most events change none of it. */
   private readonly written = new WeakMap<Attempt, Written>();
   private readonly findId: Statement<[string, number], number>;
+  private readonly findLatest: Statement<[string], number>;
   private readonly insertText: Statement;
   private readonly readText: Statement<[number], RowText>;
   private readonly withShortKey: Statement<[string], RowText>;
@@ -74,6 +75,7 @@ export class RunIndex implements View {
   ) {
     db.exec(SCHEMA);
     this.findId = db.prepare<[string, number], number>('SELECT id FROM runs WHERE uuid = ? AND attempt = ?').pluck();
+    this.findLatest = db.prepare<[string], number>('SELECT id FROM runs WHERE uuid = ? ORDER BY attempt DESC').pluck();
     this.insertText = db.prepare(`INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)
       ON CONFLICT (id) DO UPDATE SET failure = excluded.failure, labels = excluded.labels`);
     this.readText = db.prepare('SELECT id, uuid, key, failure FROM runs WHERE id = ?');
@@ -98,6 +100,7 @@ export class RunIndex implements View {
       this.write(await this.runs.advance(uuid, own));
       this.watchers.changed(uuid);
     }
+    this.watchers.changed(ANY_RUN);
   }
 
   save(): void {
@@ -116,6 +119,10 @@ export class RunIndex implements View {
 
   rowOf(uuid: string, attempt: Attempt): number | undefined {
     return this.written.get(attempt)?.id ?? this.findId.get(uuid, attempt.number);
+  }
+
+  latestRowOf(uuid: string): number | undefined {
+    return this.findLatest.get(uuid);
   }
 
   textOf(id: number): RowText {

@@ -79,6 +79,16 @@ export function select(table: RunTable, selection: Selection, firstOnly = false)
   return rows;
 }
 
+/** Whether `select` would give this row, whatever its time. */
+export function isSelected({ columns }: RunTable, { state, visible, masks, tests }: Selection, id: number): boolean {
+  return (
+    visible[columns.scope[id]!] === 1 &&
+    state(columns.state[id]!) &&
+    masks.every(({ codes, allowed }) => allowed[codes[id]!] === 1) &&
+    tests.every((test) => test(id))
+  );
+}
+
 /** Where a row stands in a list: its time, its run, its attempt. */
 export type Place = [time: number, run: number, attempt: number];
 

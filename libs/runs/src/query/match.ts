@@ -3,7 +3,7 @@ import type { Caller } from '#operations/caller';
 import type { RowSet } from '../index/row-set.js';
 import { MENDED, STATUS_BITS, SUPERSEDED } from '../index/run-table.js';
 import type { RunTable, WordColumn } from '../index/run-table.js';
-import { select } from '../index/scan.js';
+import { isSelected, select } from '../index/scan.js';
 import type { Mask, Selection } from '../index/scan.js';
 import type { RunServices } from '../run-services.js';
 import { CONDITIONS, FAILED_RUN_STATUSES, RUN_STATUSES } from '../statuses.js';
@@ -19,6 +19,8 @@ type Span = Pick<Window, 'from' | 'to'>;
 
 export interface Selector {
   rows(window: Span, narrowing?: Narrowing): RowSet;
+  /** A test of single rows, whatever their time. */
+  matcher(): (id: number) => boolean;
   /** They count what narrowly missed. */
   hints(window: Span, narrowing?: Narrowing): string[];
 }
@@ -103,7 +105,12 @@ export function selectorFor(
     ].filter((hint) => hint !== false);
   }
 
-  return { rows: (window, narrowing) => select(table, selectionOf(window, narrowing)), hints };
+  function matcher(): (id: number) => boolean {
+    const selection = selectionOf({ from: -Infinity, to: Infinity });
+    return (id) => isSelected(table, selection, id);
+  }
+
+  return { rows: (window, narrowing) => select(table, selectionOf(window, narrowing)), matcher, hints };
 }
 
 function wordMasks(body: ListBody, references: References, { index }: RunServices): Mask[] {

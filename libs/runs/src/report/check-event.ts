@@ -131,10 +131,12 @@ const RULES: Record<CheckedEvent['type'], Record<string, Rule>> = {
 };
 
 export const EVENT_TYPES = Object.keys(RULES) as CheckedEvent['type'][];
-const FIELDS = new Map(
+export const EVENT_FIELDS = new Map(
   EVENT_TYPES.map((type) => [type, new Map(Object.entries<Rule>({ ...ENVELOPE, ...RULES[type] }))]),
 );
-const NEEDED = new Map([...FIELDS].map(([type, rules]) => [type, [...rules].filter(([, rule]) => rule.required)]));
+const NEEDED = new Map(
+  [...EVENT_FIELDS].map(([type, rules]) => [type, [...rules].filter(([, rule]) => rule.required)]),
+);
 
 /** A reported event in its one spelling, so that equal events have equal content. */
 export function checkEvent(raw: unknown, sender: string): CheckedEvent {
@@ -144,7 +146,7 @@ export function checkEvent(raw: unknown, sender: string): CheckedEvent {
     const message = raw.type === undefined ? 'type is required.' : `Unknown type ${quote(raw.type)}.`;
     throw invalid(message, suggest(typeof raw.type === 'string' ? raw.type : '', EVENT_TYPES));
   }
-  const rules = FIELDS.get(type)!;
+  const rules = EVENT_FIELDS.get(type)!;
   const event: JsonObject = { type };
   const facts: [string, unknown][] = [];
   for (const field in raw) {

@@ -113,6 +113,12 @@ export function describeEventLog(name: string, create: () => Storage | Promise<S
       expect((await followAll(['a'])).data).toEqual(['kept', 'new']);
     });
 
+    it('does not show a follower a stream that was deleted just after its append', async () => {
+      await Promise.all([log.append('a1', 0, noted('gone')), log.append('a2', 0, noted('kept'))]);
+      await log.delete('a1');
+      expect((await followAll(['a'])).data).toEqual(['kept']);
+    });
+
     it('keeps events and positions when reopened, and finishes appends before it closes', async () => {
       await log.append('a', 0, noted(1));
       const { position } = await followAll(['a']);

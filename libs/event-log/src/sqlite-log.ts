@@ -27,7 +27,9 @@ const STREAM_EVENTS = `SELECT ${COLUMNS} FROM streams CROSS JOIN events ON strea
 const READ_FORWARD = `${STREAM_EVENTS} AND revision >= ? ORDER BY revision ${LIMIT}`;
 const READ_BACKWARD = `${STREAM_EVENTS} AND revision <= ? ORDER BY revision DESC ${LIMIT}`;
 const HEAD = 'SELECT id, (SELECT max(revision) FROM events WHERE stream = id) FROM streams WHERE name = ?';
-type Row = [string, number, string, number, number, string, Buffer | null, number];
+type Row = [string, number, string, number, number, string, Uint8Array | null, number];
+
+const KEPT_ROWS = 10_000;
 
 interface PendingAppend {
   stream: string;
@@ -38,7 +40,9 @@ interface PendingAppend {
 }
 
 function toEvent([stream, revision, type, version, recordedAt, data, bytes]: Row): StoredEvent {
-  return { stream, revision, type, version, recordedAt, data: JSON.parse(data), ...(bytes && { bytes }) };
+  const event: StoredEvent = { stream, revision, type, version, recordedAt, data: JSON.parse(data) };
+  if (bytes) event.bytes = bytes;
+  return event;
 }
 
 /** The embedded log. Appends made in one turn of the event loop share one commit, and so one fsync. */
@@ -46,6 +50,8 @@ export class SqliteLog implements EventLog {
   private readonly db: Database;
   private readonly statements = new Map<string, Statement>();
   private pending: PendingAppend[] = [];
+  /** The rows of the last commit. Views ask for them next, and fetching them costs as much as storing them did. */
+  private recent: Row[] = [];
 
   constructor(
     path: string,
@@ -66,7 +72,12 @@ export class SqliteLog implements EventLog {
   append(stream: string, expectedRevision: number, events: readonly NewEvent[]): Promise<void> {
     return new Promise((resolve, reject) => {
       // Done before the append joins a shared commit, where data that is not JSON would fail the others too.
-      const encoded = events.map((event) => ({ ...event, data: JSON.stringify(event.data) }));
+      const encoded = events.map(({ type, version, data, bytes }) => ({
+        type,
+        version,
+        data: JSON.stringify(data),
+        bytes,
+      }));
       const waiting = this.pending.push({ stream, expectedRevision, events: encoded, resolve, reject });
       if (waiting === 1) setImmediate(() => this.commit());
     });
@@ -78,16 +89,16 @@ export class SqliteLog implements EventLog {
   }
 
   async follow(prefixes: readonly string[], after: Position | null, limit: number): Promise<Batch> {
-    const wanted = prefixes.map(() => 'instr(name, ?) = 1').join(' OR ') || 'FALSE';
-    const sql = `SELECT ${COLUMNS} FROM events CROSS JOIN streams ON id = stream WHERE position > ? AND (${wanted}) ORDER BY position ${LIMIT}`;
-    const rows = this.rows(sql, Number(after), ...prefixes, limit);
+    const end = Number(this.statement('SELECT max(position) FROM events').pluck().get());
+    const rows = this.rowsBetween(prefixes, Number(after), end, limit);
     const atEnd = rows.length < limit;
-    const last = atEnd ? Number(this.statement('SELECT max(position) FROM events').pluck().get()) : rows.at(-1)![7];
+    const last = atEnd ? end : rows.at(-1)![7];
     return { events: rows.map(toEvent), position: String(Math.max(last, Number(after))), atEnd };
   }
 
   async delete(stream: string): Promise<void> {
     this.commit();
+    this.recent = [];
     this.db.transaction(() => {
       const id = this.statement('DELETE FROM streams WHERE name = ? RETURNING id').pluck().get(stream);
       this.statement('DELETE FROM events WHERE stream = ?').run(id ?? null);
@@ -99,13 +110,31 @@ export class SqliteLog implements EventLog {
     this.db.close();
   }
 
+  private rowsBetween(prefixes: readonly string[], after: number, end: number, limit: number): Row[] {
+    const kept = this.recent.at(-1)?.[7] === end ? this.recent : [];
+    const wanted = prefixes.map(() => 'instr(name, ?) = 1').join(' OR ') || 'FALSE';
+    const sql = `SELECT ${COLUMNS} FROM events CROSS JOIN streams ON id = stream WHERE position > ? AND position < ? AND (${wanted}) ORDER BY position ${LIMIT}`;
+    const firstKept = kept[0]?.[7] ?? end + 1;
+    const rows = after + 1 < firstKept ? this.rows(sql, after, firstKept, ...prefixes, limit) : [];
+    for (const row of kept) {
+      if (rows.length === limit) break;
+      if (row[7] > after && prefixes.some((prefix) => row[0].startsWith(prefix))) rows.push(row);
+    }
+    return rows;
+  }
+
   private commit(): void {
     const appends = this.pending;
     if (appends.length === 0) return;
     this.pending = [];
     try {
       const recordedAt = this.now();
-      const written = this.db.transaction(() => appends.map((append) => this.write(append, recordedAt))).immediate();
+      const rows: Row[] = [];
+      const written = this.db
+        .transaction(() => appends.map((append) => this.write(append, recordedAt, rows)))
+        .immediate();
+      // Bytes belong to whoever appended them, and may be large.
+      this.recent = rows.length <= KEPT_ROWS && rows.every((row) => row[6] === null) ? rows : [];
       appends.forEach(({ stream, expectedRevision, resolve, reject }, i) =>
         written[i] ? resolve() : reject(new RevisionConflict(stream, expectedRevision)),
       );
@@ -114,14 +143,15 @@ export class SqliteLog implements EventLog {
     }
   }
 
-  private write({ stream, expectedRevision, events }: PendingAppend, recordedAt: number): boolean {
+  private write({ stream, expectedRevision, events }: PendingAppend, recordedAt: number, rows: Row[]): boolean {
     const head = this.statement(HEAD).raw().get(stream) as [id: number, revision: number | null] | undefined;
     let revision = head?.[1] ?? 0;
     if (revision !== expectedRevision) return false;
     const id = head?.[0] ?? this.statement('INSERT INTO streams VALUES (NULL, ?)').run(stream).lastInsertRowid;
     const insert = this.statement('INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)');
     for (const { type, version, data, bytes } of events) {
-      insert.run(id, ++revision, type, version, recordedAt, data, bytes ?? null);
+      const { lastInsertRowid } = insert.run(id, ++revision, type, version, recordedAt, data, bytes ?? null);
+      rows.push([stream, revision, type, version, recordedAt, data, bytes ?? null, Number(lastInsertRowid)]);
     }
     return true;
   }

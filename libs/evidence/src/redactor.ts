@@ -11,6 +11,11 @@ const PLAIN_WORD = /^(?:true|false|null|none|\*+)$/i;
 const ABOUT_A_SECRET =
   /^(?:user|.*name|namespace|env|environment|version|email|(?:client_?)?id|type|kind|method|provider|scopes?|region|host|port|url|path|file)$/i;
 
+const NAME_LENGTH = 100;
+const KEPT_NAMES = 20_000;
+/** Short texts in which no pattern finds anything. The names of steps, processes and entities come again and again. */
+const plainNames = new Set<string>();
+
 /** The ways in which a secret turns up in output. */
 function formsOf(value: string): string[] {
   const secret = value.trim().toWellFormed();
@@ -58,7 +63,13 @@ export class Redactor {
 
   /** For names, messages and other short text. */
   text(text: string): string {
-    return this.mask(readable(text));
+    if (plainNames.has(text) && this.knownCount === 0) return text;
+    const masked = this.mask(readable(text));
+    if (masked === text && text.length <= NAME_LENGTH) {
+      if (plainNames.size === KEPT_NAMES) plainNames.clear();
+      plainNames.add(text);
+    }
+    return masked;
   }
 
   /** For log output, which keeps its lines, and its colours on every line that holds no secret. */

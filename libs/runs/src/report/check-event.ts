@@ -12,6 +12,9 @@ const MAX_LABELS = 64;
 const MAX_DEPTH = 32;
 const ISO_TIME = /^(\d{4}-\d\d-(\d\d))[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?) ?(Z|[+-]\d\d(?::?\d\d)?)$/i;
 
+/** How nearly every sender writes a time. It needs no taking apart, up to the last day that every month has. */
+const USUAL_TIME = /^\d{4}-\d\d-(?:[01]\d|2[0-8])T\d\d:\d\d:\d\d(?:\.\d{1,9})?Z$/;
+
 export type CheckedEvent = (EventBody | LogBody) & { run: string; at: number; id?: string; runAttempt?: number };
 
 /** `read` gives the value to keep, or undefined for a wrong one. class-validator is too slow for bulk events. */
@@ -23,6 +26,10 @@ interface Rule {
 
 /** Epoch milliseconds of an ISO time that states its offset. */
 export function instantOf(value: unknown): number | undefined {
+  if (typeof value === 'string' && USUAL_TIME.test(value)) {
+    const usual = Date.parse(value);
+    return usual >= 0 ? usual : undefined;
+  }
   const [, date, day, time, zone] = (typeof value === 'string' && ISO_TIME.exec(value)) || [];
   if (!zone) return undefined;
   const offset = zone.length === 3 ? `${zone}:00` : zone.toUpperCase();
@@ -37,10 +44,14 @@ const whole = (min: number, max: number): Rule => ({
   expected: `a whole number from ${min} to ${max}`,
   read: (value) => (Number.isInteger(value) && Number(value) >= min && Number(value) <= max ? value : undefined),
 });
-const word = (values: readonly string[]): Rule => ({
-  expected: `one of ${values.join(', ')}`,
-  read: (value) => (typeof value === 'string' ? matchWord(values, value) : undefined),
-});
+const word = (values: readonly string[]): Rule => {
+  // Folding is slow, and gRPC's enums come in capitals.
+  const usual = new Map(values.flatMap((own) => [own, own.toUpperCase()].map((spelling) => [spelling, own])));
+  return {
+    expected: `one of ${values.join(', ')}`,
+    read: (value) => (typeof value === 'string' ? (usual.get(value) ?? matchWord(values, value)) : undefined),
+  };
+};
 const name: Rule = {
   expected: `text of 1 to ${NAME_LENGTH} characters`,
   read(value) {

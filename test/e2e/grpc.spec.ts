@@ -15,9 +15,7 @@ it('serves gRPC on a free port, says so of a taken one, and stops promptly with 
 
   const second = await new Cli().run(['serve', '--port', '0', '--grpc-port', port!]);
   expect([second.code, second.stdout]).toEqual([1, '']);
-  expect(second.stderr.trim()).toMatch(
-    /^[^\n]*Port \d+ on 127\.0\.0\.1 is in use\. Choose another with --grpc-port\.$/,
-  );
+  expect(second.stderr).toContain(`Port ${port} on 127.0.0.1 is in use. Choose another with --grpc-port.`);
 
   const endings = Promise.all([statusOf(watch.next()), statusOf(report.next())]);
   const before = Date.now();

@@ -90,6 +90,20 @@ describe('reporting', () => {
     expect(answered).toBe(100);
   });
 
+  it('ends a stream for a batch above 16 MB, and carries on after a client has gone', async () => {
+    const admin = await own.as('admin');
+    const large = await statusOf(admin.report().send([start('a', { url: 'x'.repeat(2 ** 24) })]));
+    expect(large.status).toBe('RESOURCE_EXHAUSTED');
+    const [gone, watch, hold] = [admin.report(), admin.watch(), holdAppends()];
+    await watch.next();
+    gone.stream.write({ events: [start('b')] });
+    await eventually(() => hold.waiting);
+    for (const { stream } of [gone, watch]) stream.cancel();
+    await admin.health();
+    hold.release();
+    expect(await admin.report().send([start('b')])).toMatchObject({ accepted: 0, duplicates: 1 });
+  });
+
   it('answers the batch under way before the server stops', async () => {
     const report = (await own.as('admin')).report();
     const hold = holdAppends();

@@ -3,6 +3,7 @@ import { describe, expect, it } from '@jest/globals';
 import { OPERATIONS } from '#instance/operations';
 import { toolReference } from '#operations/tool-reference';
 import { unwrap } from '#operations/toolbox';
+import { githubRun } from '../support/github-files.js';
 import { refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
 import { eachWithLens, failedRun } from './fixtures.js';

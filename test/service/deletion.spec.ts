@@ -23,6 +23,7 @@ const SPARES: Record<string, object> = {
   Collection: { tools: ['describe_me'] },
   Action: { type: 'noop' },
   Process: { resources: ['services'], elements: [task('a')] },
+  Source: { type: 'gitlab', path: 'acme' },
 };
 
 it.each(Object.keys(KINDS))('writes, reads, deletes and defines again a %s', async (kind) => {

@@ -75,7 +75,7 @@ export class Instance {
       const checks = new EntityChecks(log, follower, file.db);
       const sources = new SourceStates(log, follower, file.db);
       const silences = (): Silence[] => silencesOf({ catalog, sources, now });
-      const base = { log, follower, catalog, sealer, now, sourceLimits: SOURCE_LIMITS, silences };
+      const base = { storeId: id, log, follower, catalog, sealer, now, sourceLimits: SOURCE_LIMITS, silences };
       const confirmations = new Confirmations(base, file.db);
       follower.add(catalog, tokens, checks, confirmations, sources);
       const engine = createEngineServices(createRunServices(base, file.db), file.db, onFault);

@@ -31,6 +31,7 @@ import { getEntitySummary } from '#runs/query/get-entity-summary';
 import { listProcessRuns } from '#runs/query/list-process-runs';
 import { reportRunEvents } from '#runs/report/report-run-events';
 import { receiveCloudEvents } from '#sources/cdevents/receive-cloudevents';
+import { watchProcessRuns } from '#runs/watch/watch-process-runs';
 import { importRuns } from '#sources/import-runs';
 import { exportRun } from '#sources/recording/export-run';
 import { importRecording } from '#sources/recording/import-recording';
@@ -70,6 +71,7 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   getResourceEntities,
   listSources,
   exportRun,
+  watchProcessRuns,
   runProcess,
   curatedRunProcess,
   controlProcessRun,

@@ -20,6 +20,7 @@ export interface Silence {
 }
 
 export interface Foundation {
+  storeId: string;
   log: EventLog;
   follower: Follower;
   catalog: Catalog;

@@ -9,6 +9,7 @@ const LIBRARIES = [
   'engine',
   'sources',
   'client',
+  'testing',
   'instance',
 ];
 

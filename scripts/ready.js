@@ -29,7 +29,7 @@ const sources = ['apps', 'libs']
   .filter((file) => /(?<!\.spec|\.suite)\.ts$/.test(file))
   .toSorted();
 const hash = createHash('sha256');
-for (const file of [...sources, 'tsconfig.json']) hash.update(file).update(readFileSync(file));
+for (const file of [...sources, 'tsconfig.json', 'scripts/bundle.js']) hash.update(file).update(readFileSync(file));
 const digest = hash.digest('hex');
 
 const stamp = 'dist/.sources';
@@ -37,5 +37,6 @@ if (!existsSync(stamp) || readFileSync(stamp, 'utf8') !== digest) {
   console.error('Building.');
   rmSync('dist', { recursive: true, force: true });
   run(process.execPath, [tsc]);
+  run(process.execPath, ['scripts/bundle.js']);
   writeFileSync(stamp, digest);
 }

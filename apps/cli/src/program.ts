@@ -123,7 +123,7 @@ export function createProgram(): Command {
     .description('create or update definitions')
     .argument('[path...]', 'YAML or JSON files, folders, or - for standard input')
     .option('-f, --file <path>', 'the same as a path', repeated)
-    .option('--dry-run', 'check and report, but store nothing')
+    .option('--dry-run', 'store nothing, and show which processes and recent runs it would change')
     .addOption(json())
     .action(lazily(async () => (await import('./commands/apply.js')).apply));
 

@@ -17,7 +17,7 @@ function put(holder: JsonObject, [key = '', ...rest]: string[], value: unknown):
 }
 
 /** Text that does not read as its type is left as text, for the readiness check to name. */
-function typed(text: string, { type }: Partial<NamedParameter> = {}): unknown {
+export function typed(text: string, { type }: Partial<Pick<NamedParameter, 'type'>> = {}): unknown {
   if (type === 'number') return /^-?\d+(?:\.\d+)?(?:e[+-]?\d+)?$/i.test(text.trim()) ? Number(text) : text;
   if (type === 'boolean') return /^(?:true|false)$/i.test(text) ? /^t/i.test(text) : text;
   if (type === 'list' && !text.trimStart().startsWith('[')) return text.split(',').flatMap((item) => item.trim() || []);

@@ -25,7 +25,7 @@ class DefinitionFile {
 class ApplyBody extends Budgeted {
   @Optional(listOf(jsonObject, 200_000), 'Such as {"kind":"Team","slug":"payments"}.') definitions?: unknown[];
   @Optional(listOf(nested(DefinitionFile), 100_000)) files?: DefinitionFile[];
-  @Optional(flag, 'Check and report, but store nothing.', false) dryRun!: boolean;
+  @Optional(flag, 'Store nothing, and say which processes and recent runs it would change.', false) dryRun!: boolean;
 }
 
 class ApplyInput {
@@ -39,6 +39,18 @@ export interface Change {
   action: 'created' | 'updated';
 }
 
+/** What a change would do to one process. */
+export interface Impact {
+  process: string;
+  because: string[];
+  /** They keep the definitions that they started with. */
+  activeRuns: number;
+  /** How many of its recent runs were replayed, how many would have gone another way, and the latest of those. */
+  replayed: number;
+  changed: number;
+  changedRuns: { uuid: string; entity: string | null; status: string; would: string | null; difference: string }[];
+}
+
 export interface ApplyAnswer {
   dryRun: boolean;
   created: number;
@@ -46,6 +58,9 @@ export interface ApplyAnswer {
   unchanged: number;
   changes: Change[];
   omittedChanges?: number;
+  /** Of a dry run. */
+  impact?: Impact[];
+  omittedImpact?: number;
   hints?: string[];
 }
 
@@ -61,6 +76,10 @@ export interface ApplyServices {
   catalog: Catalog;
   /** Further checks of a linked definition. It throws an InputFault. */
   checkDefinition(this: void, definition: Defined, draft: Draft, caller: Caller): void;
+}
+
+export interface ImpactServices {
+  impactOf(this: void, changed: Defined[], after: Draft, caller: Caller): Promise<Impact[]>;
 }
 
 type Sees = (item: Defined) => boolean;
@@ -139,7 +158,7 @@ function looseEndsOf(draft: Draft, sees: Sees): string[] {
     : [];
 }
 
-export const applyDefinitions: Operation<ApplyInput, ApplyServices> = {
+export const applyDefinitions: Operation<ApplyInput, ApplyServices & ImpactServices> = {
   name: 'apply_definitions',
   description: 'Create or replace definitions of any kind, all or none. It also reads Backstage catalog files.',
   kind: 'write',
@@ -156,7 +175,7 @@ export const applyDefinitions: Operation<ApplyInput, ApplyServices> = {
     ];
     if (given.length === 0) throw invalid('There is no definition to apply.', 'Send body.definitions or body.files.');
     const { catalog } = services;
-    const { changes, hints, count } = await catalog.change((draft) => {
+    const { changes, hints, count, items, after } = await catalog.change((draft) => {
       // A change that was queued before this one may have taken a right away.
       const caller = sender.again();
       const { written, hints: own } = withoutBackstage(given, catalog);
@@ -166,6 +185,8 @@ export const applyDefinitions: Operation<ApplyInput, ApplyServices> = {
         changes: plan(written, services, draft, caller, sees),
         hints: [...own, ...looseEndsOf(draft, sees)],
         count: written.length,
+        items: [...draft.changes.values()],
+        after: draft,
       };
       if (dryRun) draft.changes.clear();
       return planned;
@@ -177,11 +198,14 @@ export const applyDefinitions: Operation<ApplyInput, ApplyServices> = {
       updated: changes.length - created,
       unchanged: Math.max(0, count - changes.length),
     };
-    return fitRows(changes.length, maxBytes, (shown) => ({
+    const impact = dryRun ? await services.impactOf(items, after, sender.again()) : [];
+    return fitRows(Math.max(changes.length, impact.length), maxBytes, (shown) => ({
       ...counts,
       ...(hints.length > 0 && { hints }),
       changes: changes.slice(0, shown),
       ...(shown < changes.length && { omittedChanges: changes.length - shown }),
+      ...(dryRun && { impact: impact.slice(0, shown) }),
+      ...(shown < impact.length && { omittedImpact: impact.length - shown }),
     }));
   },
 };

@@ -9,6 +9,7 @@ import { CatalogSight } from './catalog-sight.js';
 import type { Catalog, Definitions } from './catalog.js';
 import { KINDS, isBuiltIn, keyOf } from './definitions.js';
 import type { Defined, Kind } from './definitions.js';
+import { namesOf } from './references.js';
 import { WRITE_PERMISSIONS, checkWrite, mayManage, writerSees } from './write-rights.js';
 
 const KIND_NAMES = Object.keys(KINDS) as Kind[];
@@ -74,49 +75,6 @@ export const getDefinition: Operation<ReadInput, { catalog: Catalog }> = {
     throw invalid(`The definition is larger than ${maxBytes} bytes.`, 'Raise maxBytes, up to 1048576.');
   },
 };
-
-function namedByParameters({ parameters = {} }: Defined<'Action' | 'Process'>, kind: Kind): (string | undefined)[] {
-  return Object.values(parameters).map(({ type, resource, default: fallback }) => {
-    if (kind === 'Resource') return resource;
-    return kind === 'Entity' && type === 'entity' && typeof fallback === 'string' ? fallback : undefined;
-  });
-}
-
-function namesOf(item: Defined, kind: Kind): (string | undefined)[] {
-  const people = (holders: ({ users?: string[]; teams?: string[] } | undefined)[]): string[] =>
-    holders.flatMap((holder) => (kind === 'User' ? holder?.users : kind === 'Team' ? holder?.teams : []) ?? []);
-  switch (item.kind) {
-    case 'Team':
-      return people([{ users: item.members }]);
-    case 'User':
-    case 'Collection':
-      return people([item]);
-    case 'Entity':
-      return kind === 'Resource'
-        ? [item.resource]
-        : kind === 'Team'
-          ? [item.team]
-          : kind === 'User'
-            ? [item.owner]
-            : [];
-    case 'Source':
-      return people([{ users: [item.user] }]);
-    case 'RoleBinding':
-      return kind === 'Role' ? [item.role] : [];
-    case 'Action':
-      return [...people([item.approval]), ...namedByParameters(item, kind)];
-    case 'Process': {
-      const { elements = [], resources = [] } = item;
-      if (kind === 'Resource' || kind === 'Entity')
-        return [...(kind === 'Resource' ? resources : []), ...namedByParameters(item, kind)];
-      return kind === 'Action'
-        ? elements.map(({ action }) => action)
-        : people(elements.flatMap(({ approval, deciders }) => [approval, deciders]));
-    }
-    default:
-      return [];
-  }
-}
 
 /** The bindings that are of it or over it. Left behind, they would come back to life with a namesake. */
 function bindingsOn(item: Defined, all: Definitions): Defined[] {

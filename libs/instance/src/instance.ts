@@ -96,6 +96,8 @@ export class Instance {
           checkCollection(definition, caller, OPERATIONS);
           checkJoining(definition, caller, catalog, OPERATIONS);
         },
+        impactOf: async (changed, after, caller) =>
+          (await import('#testing/impact')).impactOf(changed, after, caller, engine),
         async retireUser(user, by) {
           for (const token of tokens.all()) if (token.user === user) await tokens.revoke(token.id, by);
           for (const { name, owner } of engine.secrets.usableBy(user))

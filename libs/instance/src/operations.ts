@@ -6,6 +6,7 @@ import { queryAudit } from '#access/query-audit';
 import { createToken, listTokens, revokeToken } from '#access/token-operations';
 import type { TokenServices } from '#access/token-operations';
 import { applyDefinitions } from '#catalog/apply-definitions';
+import type { ImpactServices } from '#catalog/apply-definitions';
 import { deleteDefinition, getDefinition, listDefinitions } from '#catalog/definition-operations';
 import type { DeleteServices } from '#catalog/definition-operations';
 import { reportEntityChecks } from '#catalog/entity-checks';
@@ -42,7 +43,14 @@ import { receiveOtlp } from '#sources/otlp/receive-otlp';
 import type { OtlpServices } from '#sources/otlp/receive-otlp';
 
 export interface Services
-  extends EngineServices, ConfirmationServices, DeleteServices, TokenServices, OtlpServices, PollerServices {
+  extends
+    EngineServices,
+    ConfirmationServices,
+    DeleteServices,
+    TokenServices,
+    OtlpServices,
+    PollerServices,
+    ImpactServices {
   poller: Poller;
   checks: EntityChecks;
   audit: Audit;

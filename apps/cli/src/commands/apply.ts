@@ -1,15 +1,28 @@
-import type { ApplyAnswer } from '#catalog/apply-definitions';
+import type { ApplyAnswer, Impact } from '#catalog/apply-definitions';
 import { messageOf } from '#operations/refusal';
 import { ROOMY, withCalls } from '../connect.js';
 import { filesAt, readText } from '../read-files.js';
 import { UsageError } from '../settings.js';
 import type { Settings } from '../settings.js';
-import { note, print, printJson, table } from '../terminal.js';
+import { note, paint, plural, print, printJson, table } from '../terminal.js';
 
 interface Options {
   file?: string[];
   dryRun?: boolean;
   json?: boolean;
+}
+
+function impactLines({ process, because, activeRuns, replayed, changed, changedRuns }: Impact): string[] {
+  const lines = [
+    ...because,
+    ...(activeRuns > 0 ? [`${plural(activeRuns, 'active run')} would go on with the old definitions.`] : []),
+    ...(replayed > 0 ? [`${changed} of ${plural(replayed, 'recent run')} would have gone another way.`] : []),
+    ...changedRuns.flatMap(({ uuid, entity, status, would, difference }) => [
+      `  ${uuid.slice(0, 8)} on ${entity}: ${status} → ${would ?? 'not known'}`,
+      `    ${difference}`,
+    ]),
+  ];
+  return ['', paint('bold', `Process ${process}`), ...lines.map((line) => `  ${line}`)];
 }
 
 export async function apply(settings: Settings, { file = [], dryRun, json }: Options, bare: string[]): Promise<void> {
@@ -27,12 +40,13 @@ export async function apply(settings: Settings, { file = [], dryRun, json }: Opt
     call<ApplyAnswer>('apply_definitions', { body: { files, dryRun, ...ROOMY } }),
   );
   if (json) return printJson(answer);
-  const { created, updated, unchanged, changes } = answer;
+  const { created, updated, unchanged, changes, impact = [] } = answer;
   print(
     ...(await table(
       undefined,
       changes.map(({ action, kind, key }) => [action, kind, key]),
     )),
+    ...(impact.length > 0 ? [...impact.flatMap(impactLines), ''] : []),
     `${created} created, ${updated} updated, ${unchanged} unchanged.${dryRun ? ' This was a dry run: nothing was stored.' : ''}`,
   );
   note(...(answer.hints ?? []));

@@ -19,7 +19,7 @@ import { nextEvents } from './next-events.js';
 import type { Moment } from './next-events.js';
 import { applyRules } from './store-rules.js';
 import { LEASE_SECONDS, approversOf, concludeTask } from './tasks.js';
-import type { Outcome } from './tasks.js';
+import type { Outcome, Uses } from './tasks.js';
 
 /** A long loop of steps that take no time is appended in parts of about this size. */
 const EVENTS_AT_ONCE = 500;
@@ -44,6 +44,7 @@ export type Command =
       element?: string;
       outcome: (typeof SETTLEMENTS)[number];
       response?: JsonObject;
+      uses?: Uses;
     }
   | { type: 'answer'; by: Person; comment?: string; element?: string; answer: string };
 
@@ -135,13 +136,13 @@ function answerEvents(
 
 function settleEvents(
   state: Execution,
-  { by, comment, element, outcome, response }: Command & { type: 'settle' },
+  { by, comment, element, outcome, response, uses }: Command & { type: 'settle' },
   now: number,
 ): EngineEvent[] {
   const node = choose(state, nodesIn(state, 'inDoubt'), element, 'in doubt');
   const message = `${by} settled it as ${outcome}${comment ? `: ${comment}` : '.'}`;
   const outcomes: Record<typeof outcome, Outcome> = {
-    applied: { kind: 'success', response: response ?? null },
+    applied: { kind: 'success', response: response ?? null, uses },
     notApplied: { kind: 'absent', message },
     // This gives the step up, and does not say that its effect did not take place.
     failed: { kind: 'failure', status: 'Failed', message, final: true, effectUnknown: true },
@@ -183,7 +184,8 @@ function commandEvents(state: Execution, command: Command, now: number): EngineE
 export function decide(from: Execution, command: Command, moment: Moment): Decision {
   const events: Event[] = [];
   let state = from;
-  const take = (batch: EngineEvent[]): boolean => {
+  const take = (decided: EngineEvent[]): boolean => {
+    const batch = moment.amend?.(decided, state) ?? decided;
     for (const body of batch) {
       const event = { ...body, at: moment.now, ...(state.attempt > 1 && { runAttempt: state.attempt }) } as Exclude<
         Event,

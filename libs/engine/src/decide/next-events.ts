@@ -19,6 +19,8 @@ export interface Moment {
   now: number;
   /** Whether a worker is there to send effects. An intent that nobody takes up would later look like a crash. */
   dispatching: boolean;
+  /** Lets a replay put other events in place of those that rest on a value that it does not have. */
+  amend?(events: EngineEvent[], state: Execution): EngineEvent[];
 }
 
 /** Events to append, or `waiting` while something in the scope goes on, or `over`. */

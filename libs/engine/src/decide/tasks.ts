@@ -1,4 +1,4 @@
-import type { Action, Approval, Retry } from '#catalog/process-definitions';
+import type { Action, Approval, Element, Retry } from '#catalog/process-definitions';
 import { Redactor } from '#evidence/redactor';
 import { isoTime, parseDuration } from '#operations/duration';
 import type { JsonObject } from '#operations/json';
@@ -19,9 +19,15 @@ import { declaredSecrets, variablesOf } from './variables.js';
 /** A worker that is not heard from for this long counts as lost. */
 export const LEASE_SECONDS = 30;
 
+/** Begins the message of a task whose response could not be used. */
+export const STORE_FAULT = 'The action succeeded, but: ';
+
+/** What is made of a response. A replay has only part of one, and so gives its own in place of the definitions'. */
+export type Uses = Pick<Element, 'store'> & Pick<Action, 'updateEntity'> & { fault?: string };
+
 /** How one sending of an effect, or a look at whether it took place, came out. */
 export type Outcome =
-  | { kind: 'success'; response: JsonObject | null }
+  | { kind: 'success'; response: JsonObject | null; uses?: Uses }
   /** `final` rules a retry out. With `effectUnknown`, the effect may have taken place all the same. */
   | {
       kind: 'failure';
@@ -112,9 +118,10 @@ function doubt(state: Execution, node: Node, message: string, blameless?: boolea
   return { type: canProbe ? 'StepInterrupted' : 'StepInDoubt', ...stepFields(state, node), message, blameless };
 }
 
-function succeed(state: Execution, node: Node, response: JsonObject | null): EngineEvent {
-  const { store: rules = [] } = node.element;
-  const { updateEntity } = actionOf(state.plan, node)!;
+function succeed(state: Execution, node: Node, { response, uses }: Outcome & { kind: 'success' }): EngineEvent {
+  if (uses?.fault !== undefined) throw new StepFault(uses.fault);
+  const { store: rules = [] } = uses ?? node.element;
+  const { updateEntity } = uses ?? actionOf(state.plan, node)!;
   if (rules.length === 0 && !updateEntity) return finished(state, node, 'Success');
   const variables = { ...variablesOf(state, node), response: response ?? {} };
   const { update: stored, store } = applyRules(rules, variables, state.storeBytes);
@@ -154,10 +161,10 @@ export function concludeTask(state: Execution, node: Node, outcome: Outcome, now
   if (outcome.kind === 'success') {
     if (step.phase === 'updating') return [finished(state, node, 'Success')];
     try {
-      return [succeed(state, node, outcome.response)];
+      return [succeed(state, node, outcome)];
     } catch (error) {
       if (!(error instanceof StepFault)) throw error;
-      return [end('Failed', true, { message: `The action succeeded, but: ${error.message}` })];
+      return [end('Failed', true, { message: STORE_FAULT + error.message })];
     }
   }
   const { message } = outcome;

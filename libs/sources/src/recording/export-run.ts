@@ -107,6 +107,38 @@ async function plansOf(run: RunState, { log }: RunServices): Promise<RecordedPla
   return plans;
 }
 
+export async function recordingTextOf(
+  run: RunState,
+  choice: LogChoice,
+  caller: Caller,
+  services: RunServices,
+): Promise<string> {
+  const { rights } = caller;
+  const entity = services.catalog.of('Entity').withUuid(describe(run).entity ?? '');
+  const [events, plans] = await Promise.all([eventsOf(run, caller, services), plansOf(run, services)]);
+  // A process's graph and its actions' requests are not shown to those who may only read its runs.
+  const withheld = plans.length > 0 && !rights.can('control:processes', entity) && !rights.can('manage:definitions');
+  const omitted = [
+    ...(withheld ? ['The definitions: they need control:processes on the entity, or manage:definitions.'] : []),
+    ...(choice === 'all' ? [] : [`Logs: it was exported with logs set to ${choice}.`]),
+  ];
+  const head: RecordingHead = {
+    runlens: 'recording',
+    version: RECORDING_VERSION,
+    run: run.imported ? run.key.slice(RECORDING_KEY.length) : run.uuid,
+    entityName: entity?.name,
+    team: entity?.team,
+    omitted: omitted.length > 0 ? omitted : undefined,
+  };
+  const lines: RecordingLine[] = [
+    head,
+    ...(withheld ? [] : plans).map((definitions) => ({ definitions })),
+    ...events.map((event) => ({ event })),
+    ...(await logsOf(run, choice, services)).map((log) => ({ log })),
+  ];
+  return [...lines, { end: lines.length }].map((line) => `${JSON.stringify(line)}\n`).join('');
+}
+
 export const exportRun: Operation<ExportInput, RunServices> = {
   name: 'export_run',
   description:
@@ -117,32 +149,6 @@ export const exportRun: Operation<ExportInput, RunServices> = {
   input: ExportInput,
   async handle({ run_uuid: reference, logs: choice }, caller, services) {
     const run = await findRun(reference, caller, services);
-    const { rights } = caller;
-    const entity = services.catalog.of('Entity').withUuid(describe(run).entity ?? '');
-    const [events, plans] = await Promise.all([eventsOf(run, caller, services), plansOf(run, services)]);
-    // A process's graph and its actions' requests are not shown to those who may only read its runs.
-    const withheld = plans.length > 0 && !rights.can('control:processes', entity) && !rights.can('manage:definitions');
-    const omitted = [
-      ...(withheld ? ['The definitions: they need control:processes on the entity, or manage:definitions.'] : []),
-      ...(choice === 'all' ? [] : [`Logs: it was exported with logs set to ${choice}.`]),
-    ];
-    const head: RecordingHead = {
-      runlens: 'recording',
-      version: RECORDING_VERSION,
-      run: run.imported ? run.key.slice(RECORDING_KEY.length) : run.uuid,
-      entityName: entity?.name,
-      team: entity?.team,
-      omitted: omitted.length > 0 ? omitted : undefined,
-    };
-    const lines: RecordingLine[] = [
-      head,
-      ...(withheld ? [] : plans).map((definitions) => ({ definitions })),
-      ...events.map((event) => ({ event })),
-      ...(await logsOf(run, choice, services)).map((log) => ({ log })),
-    ];
-    return new Document(
-      RECORDING_TYPE,
-      [...lines, { end: lines.length }].map((line) => `${JSON.stringify(line)}\n`).join(''),
-    );
+    return new Document(RECORDING_TYPE, await recordingTextOf(run, choice, caller, services));
   },
 };

@@ -1,0 +1,45 @@
+import type { Defined, Kind } from './definitions.js';
+
+function namedByParameters({ parameters = {} }: Defined<'Action' | 'Process'>, kind: Kind): (string | undefined)[] {
+  return Object.values(parameters).map(({ type, resource, default: fallback }) => {
+    if (kind === 'Resource') return resource;
+    return kind === 'Entity' && type === 'entity' && typeof fallback === 'string' ? fallback : undefined;
+  });
+}
+
+/** What a definition names of that kind, apart from relations and the subjects and scopes of bindings. */
+export function namesOf(item: Defined, kind: Kind): (string | undefined)[] {
+  const people = (holders: ({ users?: string[]; teams?: string[] } | undefined)[]): string[] =>
+    holders.flatMap((holder) => (kind === 'User' ? holder?.users : kind === 'Team' ? holder?.teams : []) ?? []);
+  switch (item.kind) {
+    case 'Team':
+      return people([{ users: item.members }]);
+    case 'User':
+    case 'Collection':
+      return people([item]);
+    case 'Entity':
+      return kind === 'Resource'
+        ? [item.resource]
+        : kind === 'Team'
+          ? [item.team]
+          : kind === 'User'
+            ? [item.owner]
+            : [];
+    case 'Source':
+      return people([{ users: [item.user] }]);
+    case 'RoleBinding':
+      return kind === 'Role' ? [item.role] : [];
+    case 'Action':
+      return [...people([item.approval]), ...namedByParameters(item, kind)];
+    case 'Process': {
+      const { elements = [], resources = [] } = item;
+      if (kind === 'Resource' || kind === 'Entity')
+        return [...(kind === 'Resource' ? resources : []), ...namedByParameters(item, kind)];
+      return kind === 'Action'
+        ? elements.map(({ action }) => action)
+        : people(elements.flatMap(({ approval, deciders }) => [approval, deciders]));
+    }
+    default:
+      return [];
+  }
+}

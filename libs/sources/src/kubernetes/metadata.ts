@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { nestsBeyond } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { objectAt, objectsAt, textAt, timeAt } from '../fields.js';
@@ -18,10 +19,19 @@ export interface Metadata extends Identity {
   tag: (key: string) => string | undefined;
 }
 
+/** For a run whose name and uid were edited out: what it was asked to do, and when it began, stay the same. */
+function standInName({ metadata, spec, status }: JsonObject): string | undefined {
+  const startedAt = timeAt(objectAt(status), 'startTime') ?? timeAt(objectAt(status), 'startedAt');
+  if (startedAt === undefined || textAt(objectAt(metadata).uid)) return undefined;
+  const { pipelineRef, taskRef, entrypoint, params } = objectAt(spec);
+  const names = [objectAt(pipelineRef).name, objectAt(taskRef).name, entrypoint].map(textAt);
+  return `unnamed-${hash('sha256', JSON.stringify([startedAt, names, parametersOf(params)])).slice(0, 8)}`;
+}
+
 export function metadataOf(object: JsonObject): Metadata {
   const metadata = objectAt(object.metadata);
   const stem = textAt(metadata.generateName)?.trim().replace(/[-.]$/, '') || undefined;
-  const name = textAt(metadata.name)?.trim() ?? stem;
+  const name = textAt(metadata.name)?.trim() ?? stem ?? standInName(object);
   if (name === undefined) throw new Unreadable('It has no metadata.name.');
   const [annotations, labels] = [objectAt(metadata.annotations), objectAt(metadata.labels)];
   return {

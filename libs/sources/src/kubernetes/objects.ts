@@ -28,7 +28,8 @@ function objectsIn(values: unknown[], { unwrap }: Pick<Resources<unknown>, 'unwr
   for (const value of pending) {
     if (Array.isArray(value)) for (const item of value) pending.add(item);
     if (!isObject(value)) continue;
-    if (isObject(value.metadata) && !('items' in value)) objects.push(value);
+    const isResource = isObject(value.metadata) || (isObject(value.spec) && isObject(value.status));
+    if (isResource && !('items' in value)) objects.push(value);
     else {
       const data = 'specversion' in value ? value.data : undefined;
       for (const inner of [value.items, value.result, value.object, data, unwrap?.(value)]) pending.add(inner);

@@ -1,6 +1,7 @@
 import type { JsonObject } from '#operations/json';
 import type { Description } from '#runs/events';
 import { repositoryEntity } from '../fields.js';
+import { labelsOf } from '../kubernetes/metadata.js';
 import { githubJobOf } from './readings.js';
 import type { Signal } from './requests.js';
 import { factOf } from './values.js';
@@ -18,6 +19,12 @@ function repositoryOf(fact: Fact): string | undefined {
   const [owner, name] = [fact('vcs.owner.name', 'vcs.repository.owner'), fact('vcs.repository.name')];
   const named = owner && name && !name.includes('/') ? `${owner}/${name}` : name;
   return path?.replace(/(?:\.git)?\/?$/, '') || (page?.[1] ?? named);
+}
+
+/** Which rerun it is. The GitHub receiver gives only the address of the attempt before. */
+function attemptOf(fact: Fact): string | undefined {
+  const previous = /\/attempts\/(\d{1,9})$/.exec(fact('cicd.pipeline.run.previous_attempt.url.full') ?? '')?.[1];
+  return fact('github.run_attempt') ?? (previous && String(Number(previous) + 1));
 }
 
 /** Jenkins gives names, values and whether each is sensitive as three lists. */
@@ -45,12 +52,13 @@ export function descriptionOf(signal: Signal, name?: string): Description {
     'github.head_branch',
     'github.head_ref',
   );
-  const labels = Object.entries({
+  const labels = labelsOf({
     commit: fact('vcs.ref.head.revision', 'vcs.repository.ref.revision', 'github.head_sha', 'github.job.head_sha'),
     [fact('vcs.ref.head.type') === 'tag' ? 'tag' : 'branch']: ref,
     event: fact('github.event', 'gitlab.pipeline.source'),
     run: fact('cicd.pipeline.run.id', 'github.run_id', 'github.job.run_id', 'ci.pipeline.run.number'),
-  }).filter((entry): entry is [string, string] => entry[1] !== undefined);
+    attempt: attemptOf(fact),
+  });
   return {
     source: 'otlp',
     process,
@@ -58,7 +66,7 @@ export function descriptionOf(signal: Signal, name?: string): Description {
     ...repositoryEntity(repositoryOf(fact)),
     url: fact(...RUN_URLS) ?? /^.+\/actions\/runs\/\d+/.exec(fact('cicd.pipeline.task.run.url.full') ?? '')?.[0],
     initiator: fact('cicd.pipeline.run.sender.login', 'gitlab.pipeline.run.actor.username', 'ci.pipeline.run.user'),
-    labels: labels.length > 0 ? Object.fromEntries(labels) : undefined,
+    labels,
     parameters: parametersOf(own),
   };
 }

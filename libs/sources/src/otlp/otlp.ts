@@ -2,7 +2,7 @@ import type { Format } from '../format.js';
 import { Unreadable } from '../source-file.js';
 import { eventsOf, markedTraces, partsOf } from './parts.js';
 import type { Part } from './parts.js';
-import { isRequest } from './requests.js';
+import { requestIn } from './requests.js';
 
 const NO_RUN =
   'It holds no run: it is OTLP, but no span or log record in it has CI/CD attributes such as cicd.pipeline.name, or ' +
@@ -21,7 +21,7 @@ export const otlp: Format<{ path: string; parts: Part[] }> = {
     stepOutcome: 'Its span has not arrived, or gives no result.',
   },
   read(values, path) {
-    const requests = values.filter(isRequest);
+    const requests = values.map(requestIn).filter((request) => request !== undefined);
     return requests.length > 0 ? [{ path, parts: requests.flatMap((request) => partsOf(request).parts) }] : [];
   },
   events(files, companions) {

@@ -6,8 +6,11 @@ import { condensed } from '../condensed.js';
 import { logEvents } from '../log-events.js';
 import { descriptionOf } from './description.js';
 import { exceptionText } from './outcome.js';
+import { readingOf } from './readings.js';
 import { readRequest } from './requests.js';
-import type { LogRecord } from './requests.js';
+import type { LogRecord, Span } from './requests.js';
+import { taskTryOf, withRetries } from './retries.js';
+import type { TaskTry } from './retries.js';
 import { runKeyOf, spanEvents } from './span-events.js';
 import { isoOf } from './values.js';
 
@@ -19,6 +22,7 @@ export interface Part {
   /** Orders log records more finely than events' times do. */
   micros: number;
   events: ReportedEvent[];
+  taskTry?: TaskTry;
 }
 
 const redactor = new Redactor();
@@ -44,11 +48,17 @@ function* recordEvents(record: LogRecord, seen: Map<string, number>): Generator<
     yield { ...chunk, offset: undefined, id: `${content} ${count} ${chunks++}` } as ReportedEvent;
 }
 
+function spanPart(span: Span): Part {
+  const { traceId, marked } = span;
+  const reading = readingOf(span);
+  return { traceId, marked, micros: 0, events: [...spanEvents(span, reading)], taskTry: taskTryOf(span, reading) };
+}
+
 export function partsOf(request: JsonObject): { parts: Part[]; unplaced: number } {
   const { spans, records, unplaced } = readRequest(request);
   const seen = new Map<string, number>();
   const parts = [
-    ...spans.map((span) => ({ traceId: span.traceId, marked: span.marked, micros: 0, events: [...spanEvents(span)] })),
+    ...spans.map(spanPart),
     ...records.map((record) => {
       const { traceId, marked, micros } = record;
       return { traceId, marked, micros, events: [...recordEvents(record, seen)] };
@@ -62,5 +72,9 @@ export function markedTraces(parts: Part[]): Set<string> {
 }
 
 export function eventsOf(parts: Part[]): Iterable<ReportedEvent> {
-  return condensed(parts.toSorted((a, b) => a.micros - b.micros).flatMap(({ events }) => events));
+  return condensed(
+    withRetries(parts)
+      .toSorted((a, b) => a.micros - b.micros)
+      .flatMap(({ events }) => events),
+  );
 }

@@ -6,6 +6,7 @@ import { Unreadable } from '../source-file.js';
 import { attributesOf, idAt, isoOf, listAt, microsAt, plainValue } from './values.js';
 import type { Attributes } from './values.js';
 
+const SIGNAL_FIELDS = ['resourceSpans', 'resourceLogs', 'resourceMetrics'];
 const CODES = ['unset', 'ok', 'error'] as const;
 /** Attributes that only a pipeline or a test run has. `vcs.*` is not one: a deployed service names its commit too. */
 const CI_KEY = /^(?:(?:cicd|ci|jenkins)\.pipeline\.|github\.(?:run_id$|job\.)|test\.(?:scope$|(?:case|suite)\.name$))/;
@@ -44,8 +45,12 @@ export interface Request {
 
 type Context = Pick<Signal, 'own' | 'resource' | 'marked'>;
 
-export function isRequest(value: unknown): value is JsonObject {
-  return isObject(value) && ['resourceSpans', 'resourceLogs', 'resourceMetrics'].some((field) => field in value);
+/** The export request in a document. Jaeger's and Tempo's APIs wrap it, and Tempo's first calls its spans `batches`. */
+export function requestIn(value: unknown): JsonObject | undefined {
+  const { result, trace, batches } = objectAt(value);
+  if (objectsAt(batches).some((batch) => batch.scopeSpans ?? batch.instrumentationLibrarySpans))
+    return { resourceSpans: batches };
+  return [value, result, trace].map(objectAt).find((own) => SIGNAL_FIELDS.some((field) => field in own));
 }
 
 function isMarked(attributes: Attributes): boolean {

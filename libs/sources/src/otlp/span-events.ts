@@ -3,7 +3,6 @@ import type { EndedRunStatus } from '#runs/statuses';
 import { descriptionOf } from './description.js';
 import { exitCodeOf } from './outcome.js';
 import type { Verdict } from './outcome.js';
-import { readingOf } from './readings.js';
 import type { Reading } from './readings.js';
 import type { Span } from './requests.js';
 
@@ -46,11 +45,10 @@ function* stepEvents(span: Span, reading: Reading): Generator<ReportedEvent> {
   };
 }
 
-export function* spanEvents(span: Span): Generator<ReportedEvent> {
+export function* spanEvents(span: Span, reading: Reading): Generator<ReportedEvent> {
   const first = span.startedAt ?? span.endedAt;
   if (!first) return;
   const run = runKeyOf(span.traceId);
-  const reading = readingOf(span);
   const { role, verdict, tolerated } = reading;
   const status = RUN_STATUSES[verdict];
   const end = endOf(span, reading);

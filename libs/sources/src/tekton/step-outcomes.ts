@@ -72,8 +72,9 @@ export function outcomesOf(own: Try): Map<Step, Outcome> {
   for (const step of own.steps) {
     if (step === culprit) outcomes.set(step, failureOf(step, own));
     else if (step.state !== 'terminated') {
-      if (own.verdict)
-        outcomes.set(step, { status: isPastCulprit || step.state === 'waiting' ? 'Skipped' : 'Unknown' });
+      // A task that succeeded ran its steps, whatever state was left on them.
+      const neverRan = own.verdict !== 'Success' && (isPastCulprit || step.state === 'waiting');
+      if (own.verdict) outcomes.set(step, { status: neverRan ? 'Skipped' : 'Unknown' });
     } else if (!isBad(step)) {
       const status = step.terminationReason === 'Skipped' ? 'Skipped' : 'Success';
       outcomes.set(step, { status: step.exitCode === undefined && step.reason !== 'Completed' ? 'Unknown' : status });

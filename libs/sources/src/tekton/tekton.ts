@@ -1,4 +1,3 @@
-import { isObject } from '#operations/json';
 import type { ReportedEvent } from '#runs/events';
 import { objectAt } from '../fields.js';
 import type { Format } from '../format.js';
@@ -6,21 +5,15 @@ import { readResources } from '../kubernetes/objects.js';
 import type { Resources } from '../kubernetes/objects.js';
 import { pipelineRunOf, taskRunOf } from './documents.js';
 import type { PipelineRun, TaskRun } from './documents.js';
+import { SINK_KINDS, unwrap } from './envelopes.js';
 import { childEvents, orphanEvents, pipelineRunEvents, standaloneEvents } from './run-events.js';
-
-/** The fields in the body that Tekton posts to its CloudEvents sink. */
-const SINK_KINDS = { pipelineRun: 'PipelineRun', taskRun: 'TaskRun', customRun: 'CustomRun', run: 'Run' };
 
 const RESOURCES: Resources<PipelineRun | TaskRun> = {
   group: 'tekton.dev',
   runs: Object.values(SINK_KINDS),
   definitions: ['Pipeline', 'Task', 'ClusterTask', 'StepAction'],
   advice: 'Export its runs with kubectl get pipelineruns,taskruns -o json.',
-  unwrap: (body) =>
-    Object.entries(SINK_KINDS).flatMap(([field, kind]) => {
-      const object = objectAt(body[field]);
-      return isObject(object.metadata) && isObject(object.spec ?? object.status) ? [{ ...object, kind }] : [];
-    }),
+  unwrap,
   kindOf(object) {
     const [spec, status] = [objectAt(object.spec), objectAt(object.status)];
     if (spec.pipelineRef ?? spec.pipelineSpec ?? status.childReferences ?? status.taskRuns) return 'PipelineRun';

@@ -5,7 +5,7 @@ import { beginningOf, titleOf } from './commands.js';
 import { chainOf, reasonOf, statusOf } from './failure.js';
 import type { Link } from './failure.js';
 import type { History, HistoryEvent } from './history.js';
-import { enumOf, fieldsOf } from './proto-json.js';
+import { enumOf, fieldsOf, nameOf } from './proto-json.js';
 import type { Step, Steps } from './steps.js';
 
 type Closed = History & { close: HistoryEvent };
@@ -56,6 +56,23 @@ function failed(steps: Steps, history: Closed, chain: Link[]): Finish {
   return { type: 'RunFinished', status: 'Failed', cause: step.id, message: reasonOf(chain) };
 }
 
+/** The last workflow task, if no worker took it. An activity that timed out in that time was the first sign. */
+function unattended(steps: Steps, { events, close }: Closed): Step | undefined {
+  const unseen = events.slice(events.findLastIndex(({ type }) => type === 'WorkflowTaskStarted') + 1);
+  const task = unseen.findLast(({ type }) => type === 'WorkflowTaskScheduled');
+  if (!task) return undefined;
+  const beginning = beginningOf(
+    'activity',
+    unseen.find(({ type }) => type === 'ActivityTaskTimedOut')?.attributes ?? {},
+  );
+  const queue = nameOf(task.attributes.taskQueue);
+  const step = steps.of('task', task.id);
+  steps.start(step, task.at);
+  const message = `${TIMED_OUT} before a worker took its task${queue ? ` from the queue ${queue}` : ''}`;
+  steps.finish(step, close.at, { status: 'Timeout', message });
+  return beginning ? steps.of('activity', beginning) : step;
+}
+
 /** It is held against a workflow task that kept failing, or else the one thing that the workflow was waiting for. */
 function timedOut(steps: Steps, history: Closed): Finish {
   const { at } = history.close;
@@ -63,9 +80,9 @@ function timedOut(steps: Steps, history: Closed): Finish {
   const open = steps.all().filter(({ outcome }) => !outcome);
   const work = open.filter(({ kind }) => kind !== 'timer');
   const [only, another] = work.length > 0 ? work : open;
-  const step = stuck ?? (another ? undefined : only) ?? ownCode(steps, history);
+  const step = stuck ?? (another ? undefined : only) ?? unattended(steps, history) ?? ownCode(steps, history);
   if (step.kind === 'workflow') steps.finish(step, at, { status: 'Timeout', message: TIMED_OUT });
-  else if (!stuck) {
+  else if (!step.outcome) {
     const status = step.kind === 'timer' ? 'Cancelled' : 'Unknown';
     steps.finish(step, at, { status, message: `${TIMED_OUT} while it waited for ${step.title}` });
   }

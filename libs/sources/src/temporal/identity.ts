@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import type { Description } from '#runs/events';
 import { MAX_RUN_ATTEMPTS } from '#runs/report/check-event';
 import { namespaceEntity, textAt } from '../fields.js';
+import { labelsOf } from '../kubernetes/metadata.js';
 import type { History } from './history.js';
 import { countOf, fieldsOf, nameOf } from './proto-json.js';
 
@@ -34,7 +35,7 @@ export function identityOf(history: History): Identity {
   const firstAttempt = attempt === 2 ? previous : cron ? undefined : textAt(start.firstExecutionRunId);
   const joined = attempt && !reset ? firstAttempt : undefined;
   const process = nameOf(start.workflowType);
-  const labels = Object.entries({
+  const labels = labelsOf({
     workflowId: textAt(start.workflowId),
     runId,
     taskQueue: nameOf(start.taskQueue),
@@ -42,7 +43,7 @@ export function identityOf(history: History): Identity {
     previousRunId: previous,
     resetFromRunId: textAt(reset?.baseRunId),
     cron,
-  }).filter((label): label is [string, string] => label[1] !== undefined);
+  });
   return {
     envelope: { run: `temporal/${joined ?? runId ?? digestOf(history)}`, runAttempt: attempt },
     stepSuffix: joined && runId && count > 2 ? `-${runId.slice(-8)}` : '',
@@ -52,7 +53,7 @@ export function identityOf(history: History): Identity {
       processName: process,
       ...namespaceEntity(textAt(start.parentWorkflowNamespace)),
       initiator: textAt(start.identity),
-      labels: Object.fromEntries(labels),
+      labels,
     },
   };
 }

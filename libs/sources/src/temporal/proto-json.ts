@@ -33,7 +33,7 @@ export function countOf(value: unknown): number | undefined {
 }
 
 /** The spelling that `TIMEOUT_TYPE_START_TO_CLOSE` and `StartToClose` share. */
-export function wordOf(name: string, prefix = ''): string {
+function wordOf(name: string, prefix = ''): string {
   const word = name.replaceAll('_', '').trim().toLowerCase();
   return word.startsWith(prefix.toLowerCase()) ? word.slice(prefix.length) : word;
 }

@@ -57,6 +57,10 @@ describe('a GitHub run', () => {
   });
 });
 
+it('says that a list is empty, as those of trigger jobs and annotations mostly are', () => {
+  expect(read('bridges.json', '[]\n').problems).toEqual([expect.stringContaining('empty list')]);
+});
+
 describe('a file of JSON lines', () => {
   it('is refused by the number of its broken line', () => {
     const { problems } = read('events.ndjson', '{"a":1}\n\n{"a":2}\n{"a":NaN}\n');

@@ -64,6 +64,7 @@ export class FileImport implements Companions {
   add(file: SourceFile): void {
     this.noting(file.path, () => {
       if (file.text.trim() === '') throw new Unreadable('It is empty.');
+      if (/^\s*\[\s*\]\s*$/.test(file.text)) throw new Unreadable('It holds no run: it is an empty list.');
       const syntax = syntaxOf(file);
       let values: unknown[] = [];
       try {

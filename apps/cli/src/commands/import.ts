@@ -12,7 +12,7 @@ import { UsageError } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { note, plural, print, printJson } from '../terminal.js';
 
-const RUN_FILES = /\.(?:json|jsonl|ndjson|otlp|ya?ml|log|txt|zip)(?:\.gz)?$/i;
+const RUN_FILES = /\.(?:json|jsonl|ndjson|otlp|ya?ml|log|txt|trace|zip)(?:\.gz)?$/i;
 const DESCRIBED_RUNS = 10;
 
 interface Options {
@@ -43,7 +43,10 @@ export async function importFiles(
   for (const given of paths) {
     const found = filesAt(given, RUN_FILES);
     if (found.length === 0)
-      files.problems.push({ path: given, reason: 'It has no .json, .ndjson, .otlp, .yaml, .log, .txt or .zip file.' });
+      files.problems.push({
+        path: given,
+        reason: 'It has no .json, .ndjson, .otlp, .yaml, .log, .txt, .trace or .zip file.',
+      });
     for (const [i, path] of found.entries()) {
       progress.show(`Reading ${path} (${i + 1} of ${found.length})`);
       const read = await readFiles(path, RUN_FILES).catch(

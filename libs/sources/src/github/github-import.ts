@@ -3,15 +3,12 @@ import type { ReportedEvent } from '#runs/events';
 import { idsIn } from '../fields.js';
 import { Unreadable } from '../source-file.js';
 import type { SourceFile } from '../source-file.js';
-import { ARCHIVE_PART, RUNNER_LINE, fileNameOf, joined } from './archive.js';
+import { ARCHIVE_PART, RUNNER_LINE, joined } from './archive.js';
 import type { Annotation, Documents, Job } from './documents.js';
 import { hasFailed, jobEvents } from './job-events.js';
 import type { JobExtras } from './job-events.js';
+import { JobIndex } from './job-index.js';
 import { envelopeOf, runEvents } from './run-events.js';
-
-function only<Item>(items: Item[]): Item | undefined {
-  return items.length === 1 ? items[0] : undefined;
-}
 
 /**
  * GitHub Actions files that belong together. Neither annotations nor logs name their job, so they are matched to the
@@ -21,6 +18,7 @@ export class GithubImport {
   private readonly runs = new Map<string, ReportedEvent[]>();
   private readonly jobs = new Map<Job, JobExtras>();
   private readonly byId = new Map<string, JobExtras>();
+  private readonly index = new JobIndex();
   private readonly parts = new Map<JobExtras, Map<number, string>>();
 
   add(found: Documents): void {
@@ -32,14 +30,15 @@ export class GithubImport {
       const extras = this.byId.get(job.id) ?? { annotations: [] };
       this.byId.set(job.id, extras);
       this.jobs.set(job, extras);
+      this.index.add(job);
     }
   }
 
   addAnnotations(path: string, annotations: Annotation[]): void {
     const commit = annotations[0]?.commit;
     const named = /\d{6,}/.test(basename(path));
-    const fits = (job: Job): boolean => (commit === undefined ? !named : job.commit === commit);
-    const extras = this.named(path) ?? this.sole((job) => fits(job) && hasFailed(job)) ?? this.sole(fits);
+    const fitting = commit === undefined ? (named ? [] : this.index.all()) : this.index.ofCommit(commit);
+    const extras = this.named(path) ?? this.sole(fitting, hasFailed) ?? this.sole(fitting);
     if (!extras)
       throw new Unreadable(
         "Annotations do not name their job. Import them with the job's JSON, and put its id in the file's name.",
@@ -51,25 +50,24 @@ export class GithubImport {
   addLog({ path, text }: SourceFile): boolean {
     const head = text.slice(0, 200_000);
     const begins = Date.parse(RUNNER_LINE.exec(head)?.[0].trim() ?? '');
-    const during = (job: Job): boolean =>
-      begins >= Date.parse(job.createdAt) - 60_000 && begins <= Date.parse(job.completedAt ?? '9999') + 60_000;
-    const called = (name: string): JobExtras[] =>
-      this.all((job) => fileNameOf(job.name) === fileNameOf(name) && (Number.isNaN(begins) || during(job)));
+    const ids = idsIn(path);
+    // Runs that overlap have jobs of the same name at the same time.
+    const oneOf = (jobs: Job[]): JobExtras | undefined =>
+      this.sole(jobs) ?? this.sole(jobs, ({ runId }) => ids.includes(runId));
 
     const part = ARCHIVE_PART.exec(basename(path));
-    const owner = part && only(called(basename(dirname(path))));
+    const owner = part && oneOf(this.index.called(basename(dirname(path)), begins));
     if (owner) {
       this.parts.set(owner, (this.parts.get(owner) ?? new Map<number, string>()).set(Number(part[1] ?? 0), text));
       return true;
     }
 
     const stated = /Z Complete job name: (.*)/.exec(head)?.[1];
-    const namesakes = called(stated ?? basename(path).replace(/^\d+_|\.\w+$/g, ''));
-    const guess = (): JobExtras | undefined =>
-      stated === undefined ? (this.sole(during) ?? this.sole((job) => during(job) && hasFailed(job))) : undefined;
-    const extras = this.named(path) ?? only(namesakes) ?? guess();
+    const namesakes = this.index.called(stated ?? basename(path).replace(/^\d+_|\.\w+$/g, ''), begins);
+    const guesses = stated === undefined ? this.index.during(begins) : [];
+    const extras = this.named(path) ?? oneOf(namesakes) ?? this.sole(guesses) ?? this.sole(guesses, hasFailed);
     if (!extras && namesakes.length > 1)
-      throw new Unreadable("Several jobs have its name. Put its job's id in the file's name.");
+      throw new Unreadable("Several jobs have its name. Put the id of its job or its run in the file's path.");
     if (!extras) return false;
     if (extras.log !== undefined && extras.log !== text)
       throw new Unreadable('Another file is already the log of its job.');
@@ -91,11 +89,9 @@ export class GithubImport {
       .find(Boolean);
   }
 
-  private all(fits: (job: Job) => boolean): JobExtras[] {
-    return [...new Set([...this.jobs].filter(([job]) => fits(job)).map(([, extras]) => extras))];
-  }
-
-  private sole(fits: (job: Job) => boolean): JobExtras | undefined {
-    return only(this.all(fits));
+  /** Snapshots of one job count once. */
+  private sole(jobs: Job[], fits: (job: Job) => boolean = () => true): JobExtras | undefined {
+    const first = jobs.find(fits);
+    return first && !jobs.some((job) => job.id !== first.id && fits(job)) ? this.jobs.get(first) : undefined;
   }
 }

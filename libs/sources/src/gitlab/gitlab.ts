@@ -19,8 +19,12 @@ function ownerOf({ path, text }: SourceFile, jobs: Map<string, Job>): Job | unde
   const named = ids.map((id) => jobs.get(id)).find(Boolean);
   if (named || ids.some((id) => id.length >= 6) || !RUNNER_LINE.test(text.slice(0, 2000))) return named;
   const ended = /ERROR: Job failed/.test(text.slice(-2000)) ? 'failed' : 'success';
-  const [only, another] = [...jobs.values()].filter(({ status }) => jobs.size === 1 || status === ended);
-  if (another) throw new Unreadable("A trace does not name its job. Put the job's id in the file's name.");
+  let only: Job | undefined;
+  for (const job of jobs.values()) {
+    if (jobs.size > 1 && job.status !== ended) continue;
+    if (only) throw new Unreadable("A trace does not name its job. Put the job's id in the file's name.");
+    only = job;
+  }
   return only;
 }
 
@@ -59,7 +63,10 @@ export const gitlab: Format<Pipeline> = {
         const { id, url } = job.downstream ?? {};
         const isChild = id && job.status === 'failed' && url?.startsWith(`${owner.project?.href}/-/`);
         if (!isChild || depth === CHILD_DEPTH) continue;
-        const inner = (jobsOf.get(keyOf({ ...owner, id })) ?? []).filter(({ status }) => status === 'failed');
+        const all = jobsOf.get(keyOf({ ...owner, id })) ?? [];
+        // Without its later tries, a job that passed when it was retried would count as failed.
+        const failed = new Set(all.filter(({ status }) => status === 'failed').map(({ name }) => name));
+        const inner = all.filter(({ name }) => failed.has(name));
         yield* stepsOf(run, owner, inner, stepOf(job, parent).step, depth + 1);
       }
     }

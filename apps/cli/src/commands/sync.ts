@@ -115,7 +115,8 @@ export async function sync(settings: Settings, options: Options, system: string,
     const secret = options.save ? await saveSource(call, source!, saved, token) : undefined;
     const { repositories, closed } = tally;
     const body = { tookMs: Date.now() - startedAt, windowMs, error: errorOf(tally), repositories, closed };
-    if (source) await call('report_source_sync', { source: source.slug, body });
+    // Without a token only public repositories are seen, which says nothing of the rest.
+    if (source && (token ?? !source.tokenSecret)) await call('report_source_sync', { source: source.slug, body });
     const webhook = secret && {
       url: `${settings.url?.replace(/\/+$/, '') ?? 'https://YOUR-SERVER'}${API_PREFIX}/sources/${source!.slug}/webhook`,
       secret,

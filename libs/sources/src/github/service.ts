@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import type { JsonObject } from '#operations/json';
 import { objectAt, textAt, timeAt } from '../fields.js';
-import { ifPresent } from '../sync/api.js';
+import { ifFound, ifPresent, partOfRun } from '../sync/api.js';
 import type { Api } from '../sync/api.js';
 import { ownerByFile, soleHighest } from '../sync/codeowners.js';
 import type { ListedRun, Pulled, Service } from '../sync/service.js';
@@ -28,14 +28,15 @@ function listed(document: JsonObject): ListedRun {
 
 /** A person's private repositories are listed only to that person, and under another route. */
 async function repositoriesOf(api: Api, owner: string): Promise<JsonObject[]> {
-  const ofOrganisation = await ifPresent(api.list(`/orgs/${owner}/repos?sort=pushed`));
+  const ofOrganisation = await ifFound(api.list(`/orgs/${owner}/repos?sort=full_name`));
   if (ofOrganisation) return ofOrganisation;
   const me = await api.object('/user').catch((): JsonObject => ({}));
   const isMine = textAt(me.login)?.toLowerCase() === owner.toLowerCase();
-  return api.list(isMine ? '/user/repos?affiliation=owner&sort=pushed' : `/users/${owner}/repos?sort=pushed`);
+  return api.list(isMine ? '/user/repos?affiliation=owner' : `/users/${owner}/repos`);
 }
 
-async function addCauses(api: Api, base: string, jobs: JsonObject[], { documents, logs }: Pulled): Promise<void> {
+async function addCauses(api: Api, base: string, jobs: JsonObject[], pulled: Pulled): Promise<void> {
+  const { documents, logs, faults } = pulled;
   const failedAttempts = new Set(jobs.filter(hasFailed).map((job) => job.run_attempt));
   for (const job of jobs) {
     // A job that ran out of time is called cancelled. So is each one that another's failure stopped.
@@ -44,7 +45,7 @@ async function addCauses(api: Api, base: string, jobs: JsonObject[], { documents
     const annotations = (await ifPresent(api.list(`${base}/check-runs/${id}/annotations`))) ?? [];
     if (annotations.length > 0) documents.push({ path: `annotations-${id}`, values: annotations });
     if (!hasFailed(job) && !annotations.some(({ message }) => OUT_OF_TIME.test(textAt(message) ?? ''))) continue;
-    const text = await ifPresent(api.text(`${base}/actions/jobs/${id}/logs`));
+    const text = await partOfRun(api.text(`${base}/actions/jobs/${id}/logs`), faults);
     logs.push({ path: `log-${id}`, text, endedAt: timeAt(job, 'completed_at') });
   }
 }
@@ -58,7 +59,9 @@ export const githubService: Service = {
 
   async repositories(api, path) {
     const found = path.includes('/') ? [await api.object(`/repos/${path}`)] : await repositoriesOf(api, path);
+    // The busy ones go first. Were GitHub to sort them so, a push between two pages would hide one.
     return found
+      .toSorted((a, b) => (textAt(b.pushed_at) ?? '').localeCompare(textAt(a.pushed_at) ?? ''))
       .filter(({ archived, disabled }) => path.includes('/') || (archived !== true && disabled !== true))
       .map((details) => ({ path: textAt(details.full_name) ?? path, details }));
   },
@@ -91,8 +94,13 @@ export const githubService: Service = {
       const earlier = await ifPresent(api.object(`${base}/actions/runs/${id}/attempts/${attempt}`));
       if (earlier) attempts.push(earlier);
     }
-    const jobs = (await ifPresent(api.list(`${base}/actions/runs/${id}/jobs?filter=all`, 'jobs'))) ?? [];
-    const pulled: Pulled = { documents: [{ path: `run ${id}`, values: [...attempts, run, ...jobs] }], logs: [] };
+    const faults: Pulled['faults'] = [];
+    const jobs = (await partOfRun(api.list(`${base}/actions/runs/${id}/jobs?filter=all`, 'jobs'), faults)) ?? [];
+    const pulled: Pulled = {
+      documents: [{ path: `run ${id}`, values: [...attempts, run, ...jobs] }],
+      logs: [],
+      faults,
+    };
     await addCauses(api, base, jobs, pulled);
     return pulled;
   },

@@ -28,6 +28,10 @@ export class ServiceError extends Error {
   get isAbsence(): boolean {
     return [403, 404, 410, 413].includes(this.status);
   }
+
+  get isOutage(): boolean {
+    return this.status === 0 || this.status >= 500;
+  }
 }
 
 export interface ApiOptions {
@@ -188,12 +192,34 @@ export class Api {
   }
 }
 
-/** The answer, or undefined where what was asked for is not to be had. */
-export async function ifPresent<Value>(asking: Promise<Value>): Promise<Value | undefined> {
+/** The answer, or undefined where the service fails in a way that `passes`. */
+async function unless<Value>(
+  asking: Promise<Value>,
+  passes: (error: ServiceError) => boolean,
+): Promise<Value | undefined> {
   try {
     return await asking;
   } catch (error) {
-    if (error instanceof ServiceError && error.isAbsence) return undefined;
+    if (error instanceof ServiceError && passes(error)) return undefined;
     throw error;
   }
+}
+
+/** The answer, or undefined where what was asked for is not to be had. */
+export function ifPresent<Value>(asking: Promise<Value>): Promise<Value | undefined> {
+  return unless(asking, ({ isAbsence }) => isAbsence);
+}
+
+/** The answer, or undefined where there is no such thing. A refusal does not show that. */
+export function ifFound<Value>(asking: Promise<Value>): Promise<Value | undefined> {
+  return unless(asking, ({ status }) => status === 404 || status === 410);
+}
+
+/** A part that a run is worth storing without. Where asking again may yet bring it, the error joins `faults`. */
+export function partOfRun<Value>(asking: Promise<Value>, faults: ServiceError[]): Promise<Value | undefined> {
+  return unless(asking, (error) => {
+    const mayPass = error.status === 403 || error.isOutage;
+    if (mayPass) faults.push(error);
+    return mayPass || error.isAbsence;
+  });
 }

@@ -143,14 +143,21 @@ export class Poller {
   }
 
   private async pullWanted(source: SourceDefinition, { wanted, sync }: Link): Promise<void> {
+    const { sources } = this.services;
     for (const [id, repository] of wanted) {
       wanted.delete(id);
-      await sync.pull(repository, { id }).catch(async (error: unknown) => {
-        if (!isOutside(error)) throw error;
-        // With neither a token nor polling, the webhooks are all that was asked for.
-        if (source.poll || source.tokenSecret)
-          await this.services.sources.note(source, { error: `${repository}: ${error.message}` });
-      });
+      const fault = await sync.pull(repository, { id }).then(
+        ({ outage }) => outage,
+        (error: unknown) => {
+          if (isOutside(error)) return error;
+          throw error;
+        },
+      );
+      // With neither a token nor polling, the webhooks are all that was asked for.
+      if (fault && (source.poll || source.tokenSecret))
+        await sources.note(source, { error: `${repository}: ${fault.message}` });
+      // No poll will come to clear it.
+      else if (!fault && !source.poll && sources.of(source).error) await sources.note(source, { error: null });
     }
   }
 }

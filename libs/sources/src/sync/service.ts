@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { JsonObject } from '#operations/json';
 import type { Format } from '../format.js';
-import type { Api, Memo } from './api.js';
+import type { Api, Memo, ServiceError } from './api.js';
 
 export interface Repository {
   /** With its owner or groups, as in `acme/shop`. */
@@ -25,6 +25,10 @@ export interface Pulled {
   documents: { path: string; values: unknown[] }[];
   /** A failed job's log has no text if it is not to be had. */
   logs: { path: string; text: string | undefined; endedAt: string | undefined }[];
+  /** Why jobs or logs are missing that may yet be had. */
+  faults: ServiceError[];
+  /** Something that the run started has not ended, and its end will not change the run. */
+  goesOn?: boolean;
 }
 
 /** A system that Runlens can poll, and take webhooks from. */

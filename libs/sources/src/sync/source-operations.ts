@@ -39,7 +39,7 @@ export interface SourceRow {
 
 function entitiesOf(
   source: SourceDefinition,
-  { repositories = [] }: SourceState,
+  { repositories = [] }: Pick<SourceState, 'repositories'>,
   catalog: Catalog,
 ): Defined<'Entity'>[] {
   const entities = catalog.of('Entity');
@@ -50,6 +50,15 @@ function entitiesOf(
   return [...new Set(found)];
 }
 
+/** It names no repository, since a reader may see only some of them. */
+function lossOf(source: SourceDefinition, { lost = [] }: SourceState, catalog: Catalog): Silence[] {
+  if (lost.length === 0) return [];
+  const since = lost.reduce((least, [, at]) => Math.min(least, at), Infinity);
+  const entities = entitiesOf(source, { repositories: lost.map(([path]) => path) }, catalog);
+  const hint = `The source ${source.slug} is stale in part: its token can no longer read some repositories, so their runs after ${isoTime(since)} may be missing. list_sources says more.`;
+  return [{ source: source.type, since, entities, hint }];
+}
+
 /** The sources whose latest runs may be missing. */
 export function silencesOf({ catalog, sources, now }: SourceViews): Silence[] {
   return catalog
@@ -57,7 +66,7 @@ export function silencesOf({ catalog, sources, now }: SourceViews): Silence[] {
     .sorted()
     .flatMap((source): Silence[] => {
       const state = sources.of(source);
-      if (!isStale(source, state, now())) return [];
+      if (!isStale(source, state, now())) return lossOf(source, state, catalog);
       const since = currentAt(source, state);
       const last = source.poll ? 'synced' : 'heard from';
       const what =

@@ -25,6 +25,8 @@ export interface SourceState {
   error?: string | null;
   repositories?: string[];
   closed?: string[];
+  /** Of the closed repositories that once were read: the time up to which each one's runs are known. */
+  lost?: [repository: string, at: number][];
 }
 
 /** How each source's syncs and webhooks have gone. An event holds the fields that changed. */
@@ -84,10 +86,18 @@ export function isStale(source: SourceDefinition, state: SourceState, now: numbe
   return now - (currentAt(source, state) ?? -Infinity) > (parseDuration(source.staleAfter ?? '') ?? usual);
 }
 
+function lostOf({ syncedAt, repositories, closed, lost }: SourceState, closedNow: string[]): SourceState['lost'] {
+  const [known, wereClosed, times] = [new Set(repositories), new Set(closed), new Map(lost)];
+  return closedNow.toSorted().flatMap((path): [string, number][] => {
+    const at = times.get(path) ?? (known.has(path) && !wereClosed.has(path) ? syncedAt : undefined);
+    return at === undefined ? [] : [[path, at]];
+  });
+}
+
 /** What a sync that began at `startedAt` and went back to `since` adds to the state. */
 export function factsOfSync(
   source: SourceDefinition,
-  { syncedAt }: SourceState,
+  state: SourceState,
   {
     startedAt,
     since,
@@ -96,13 +106,17 @@ export function factsOfSync(
     closed,
   }: { startedAt: number; since: number; error?: string; repositories?: string[]; closed?: string[] },
 ): Partial<SourceState> {
+  const { syncedAt } = state;
+  // A token that has lost its rights lists fewer repositories, and those are the ones whose readers must be warned.
+  const kept = error === undefined ? [] : (state.repositories ?? []);
   const full = since <= startedAt - parseDuration(source.since)!;
   const succeeded = error === undefined && (full || since <= (syncedAt ?? -Infinity));
   return {
     triedAt: startedAt,
     error: error ?? null,
-    repositories: repositories?.toSorted(),
+    repositories: repositories && [...new Set([...repositories, ...kept])].toSorted(),
     closed: closed?.toSorted(),
+    lost: closed && lostOf(state, closed),
     ...(succeeded && { syncedAt: Math.max(startedAt, syncedAt ?? 0), fullyAt: full ? startedAt : undefined }),
   };
 }

@@ -2,7 +2,7 @@ import { shorten } from '#evidence/clean';
 import type { ReportedEvent } from '#runs/events';
 import { FileImport } from '../import-files.js';
 import { Unreadable } from '../source-file.js';
-import { ServiceError, ifPresent } from './api.js';
+import { ServiceError, ifFound } from './api.js';
 import type { Api, Memo } from './api.js';
 import type { ListedRun, Repository } from './service.js';
 import { SERVICES, covers, entityOf, filed } from './target.js';
@@ -10,7 +10,7 @@ import type { Target } from './target.js';
 
 /** A log that is missing so soon after its job may still be on its way. */
 const LOG_DELAY_MS = 600_000;
-/** So many repositories in a row that fail are the service's fault, not theirs. */
+/** So many repositories or runs in a row that fail are the service's fault, not theirs. */
 const MAX_FAILURES_IN_A_ROW = 3;
 
 export interface Registration {
@@ -41,6 +41,16 @@ export interface Tally {
   missingLogs: number;
 }
 
+export interface Outcome {
+  missingLogs: number;
+  /** A log or a child's end may still come. */
+  early: boolean;
+  /** The token may not read its jobs or logs. */
+  refused: boolean;
+  /** Why a part of it could not be fetched. */
+  outage: ServiceError | undefined;
+}
+
 export function errorOf({ problems: [first, ...more] }: Tally): string | undefined {
   return first && shorten(first, 1000) + (more.length > 0 ? ` ${more.length} more failed.` : '');
 }
@@ -49,6 +59,8 @@ export function errorOf({ problems: [first, ...more] }: Tally): string | undefin
 export class Sync {
   private readonly memos = new Map<string, Memo>();
   private readonly askedForTeam = new Set<string>();
+  /** The runs of which the token was refused a part. It may be given the right, so the store does not call them done. */
+  private readonly refused = new Set<string>();
 
   constructor(
     private readonly target: Target,
@@ -61,6 +73,7 @@ export class Sync {
   forget(): void {
     this.memos.clear();
     this.askedForTeam.clear();
+    this.refused.clear();
   }
 
   /** Pulls each run that changed since its repository's time. It throws a ServiceError if it cannot even list the repositories. */
@@ -105,13 +118,9 @@ export class Sync {
     return tally;
   }
 
-  /** Gives how many logs were missing, and whether one of them may still come. */
-  async pull(
-    repository: string,
-    run: Pick<ListedRun, 'id' | 'document'>,
-  ): Promise<{ missing: number; early: boolean }> {
+  async pull(repository: string, run: Pick<ListedRun, 'id' | 'document'>): Promise<Outcome> {
     const service = SERVICES[this.target.type];
-    const { documents, logs } = await service.pull(this.api, repository, run);
+    const { documents, logs, faults, goesOn = false } = await service.pull(this.api, repository, run);
     const files = new FileImport({}, [service.format]);
     for (const { path, values } of documents) files.addDocuments(values, path);
     for (const { path, text } of logs) if (text !== undefined) files.addLog({ path, text, modifiedAt: 0 });
@@ -120,7 +129,12 @@ export class Sync {
     if (problem) throw new Unreadable(`${problem.path}: ${problem.reason}`);
     const missing = logs.filter(({ text }) => text === undefined);
     const early = missing.some(({ endedAt = '' }) => this.now() - Date.parse(endedAt) < LOG_DELAY_MS);
-    return { missing: missing.length, early };
+    return {
+      missingLogs: missing.length,
+      early: early || goesOn,
+      refused: this.api.hasToken && faults.some(({ isOutage }) => !isOutage),
+      outage: faults.find(({ isOutage }) => isOutage),
+    };
   }
 
   private registration(repository: string, team?: string): Registration {
@@ -137,7 +151,7 @@ export class Sync {
 
   private async pullRuns(repository: string, since: number, tally: Tally, tell: () => void): Promise<void> {
     const memo: Memo = { known: this.memos.get(repository)?.known };
-    let settled = true;
+    let [settled, outages] = [true, 0];
     for await (const runs of SERVICES[this.target.type].runs(this.api, repository, since, memo)) {
       // Logs need a token even where runs do not.
       const how = this.api.hasToken ? 'pulled' : 'pulled without a token';
@@ -145,19 +159,27 @@ export class Sync {
       const done = runs.length > 0 ? await this.store.has(marks) : [];
       tally.unchanged += done.filter(Boolean).length;
       for (const [i, run] of runs.entries()) {
-        if (done[i]) continue;
+        const name = `${run.key} ${run.version}`;
+        if (done[i] || this.refused.has(name)) continue;
         // The run may have been deleted since it was listed.
-        const outcome = await ifPresent(this.pull(repository, run)).catch((error: unknown) => {
-          if (!(error instanceof Unreadable)) throw error;
+        const outcome = await ifFound(this.pull(repository, run)).catch((error: unknown) => {
+          // One run that the service cannot give must not keep out all the older ones.
+          if (!(error instanceof Unreadable || (error instanceof ServiceError && error.isOutage))) throw error;
+          if (error instanceof ServiceError && ++outages === MAX_FAILURES_IN_A_ROW) throw error;
           tally.problems.push(`${repository}: ${error.message}`);
         });
+        if (outcome?.outage) {
+          // Logs are served from other storage, whose outage leaves the runs to be had.
+          if (outcome.missingLogs === 0 && ++outages === MAX_FAILURES_IN_A_ROW) throw outcome.outage;
+          tally.problems.push(`${repository}: ${outcome.outage.message}`);
+        } else if (outcome) outages = 0;
         tally.pulled += outcome ? 1 : 0;
-        tally.missingLogs += outcome?.missing ?? 0;
+        tally.missingLogs += outcome?.missingLogs ?? 0;
         tell();
+        if (!outcome || outcome.early || outcome.outage || run.version === undefined) settled = false;
+        else if (outcome.refused) this.refused.add(name);
         // The mark goes last and alone, so that no interruption leaves it on a run that lacks something.
-        if (outcome?.early === false && run.version !== undefined)
-          await this.store.report([{ ...marks[i]!, type: 'RunDescribed', at: run.createdAt }]);
-        else settled = false;
+        else await this.store.report([{ ...marks[i]!, type: 'RunDescribed', at: run.createdAt }]);
       }
     }
     this.memos.set(repository, settled ? { known: memo.latest ?? memo.known } : {});

@@ -5,6 +5,7 @@ import type { JsonObject } from '#operations/json';
 import { Refusal, invalid, quote } from '#operations/refusal';
 import type { ReportedEvent } from '#runs/events';
 import { isStepFailure } from '#runs/statuses';
+import { objectAt, textAt } from '../fields.js';
 import { FileImport } from '../import-files.js';
 import type { Poller, PollerServices } from './poller.js';
 import type { SourceDefinition } from './source-states.js';
@@ -64,7 +65,8 @@ export async function receiveWebhook(
   files.addDocuments([payload], 'The event');
   const events = [...files.mappedEvents()];
   if (files.problems[0]) throw invalid(files.problems[0].reason, 'Nothing was stored.');
-  const repository = events.map(repositoryOf).find(Boolean);
+  // A GitLab that is served under a path has that path in its projects' addresses too.
+  const repository = textAt(objectAt(payload.project).path_with_namespace) ?? events.map(repositoryOf).find(Boolean);
   if (repository === undefined || !covers(source, repository))
     return { ignored: `The repository ${quote(repository)} is not one of this source's.` };
 

@@ -69,6 +69,7 @@ export class FileImport implements Companions {
         this.recordings.push(file);
         return;
       }
+      if (/^\s*\[\s*\]\s*$/.test(file.text)) throw new Unreadable('It holds no run: it is an empty list.');
       const syntax = syntaxOf(file);
       let values: unknown[] = [];
       try {

@@ -114,7 +114,7 @@ function causeOf(
     own !== undefined &&
     own.length < BRIEF_MESSAGE_LENGTH &&
     scoreLine(own) <= TELLING &&
-    logged !== `Caused by: ${own}`;
+    !(logged?.startsWith('Caused by: ') && logged.endsWith(own));
   const candidates = vague && logged && scoreLine(logged) > TELLING ? [logged] : [own, logged, ...outer];
   return candidates.find((line) => line && !saysNothing(line));
 }

@@ -39,6 +39,17 @@ export default {
         dependencyTypesNot: ['core', 'type-only'],
       },
     },
+    {
+      // It knows the server by its public API alone: types, and how a refusal and a duration are written.
+      name: 'page-uses-the-api',
+      severity: 'error',
+      from: { path: '^apps/dashboard/' },
+      to: {
+        path: '^(apps|libs)/',
+        pathNot: '^(apps/dashboard/|libs/operations/src/(refusal|toolbox|duration)|libs/runs/src/statuses)',
+        dependencyTypesNot: ['type-only'],
+      },
+    },
     { name: 'server-knows-no-cli', severity: 'error', from: { path: '^apps/server/' }, to: { path: '^apps/cli/' } },
     {
       name: 'nest-stays-in-the-server',
@@ -49,9 +60,10 @@ export default {
     { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
     { name: 'resolvable', severity: 'error', from: {}, to: { couldNotResolve: true } },
     {
+      // The page is bundled, so its libraries are not installed with the package.
       name: 'no-dev-dependencies',
       severity: 'error',
-      from: {},
+      from: { pathNot: '^apps/dashboard/' },
       to: { dependencyTypes: ['npm-dev', 'npm-no-pkg'], dependencyTypesNot: ['type-only'] },
     },
   ],

@@ -24,19 +24,25 @@ if (!existsSync(tsc)) {
   });
 }
 
-const sources = ['apps', 'libs']
+const files = ['apps', 'libs']
   .flatMap((root) => readdirSync(root, { recursive: true }).map((file) => join(root, file)))
-  .filter((file) => /(?<!\.spec|\.suite)\.ts$/.test(file))
+  .filter((file) => /(?<!\.spec|\.suite)\.(?:tsx?|css|html|svg)$/.test(file))
   .toSorted();
-const hash = createHash('sha256');
-for (const file of [...sources, 'tsconfig.json', 'scripts/bundle.js']) hash.update(file).update(readFileSync(file));
-const digest = hash.digest('hex');
 
-const stamp = 'dist/.sources';
-if (!existsSync(stamp) || readFileSync(stamp, 'utf8') !== digest) {
+function whenChanged(stamp, sources, build) {
+  const hash = createHash('sha256');
+  for (const file of sources) hash.update(file).update(readFileSync(file));
+  const digest = hash.digest('hex');
+  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === digest) return;
+  build();
+  writeFileSync(stamp, digest);
+}
+
+const ofNode = files.filter((file) => !file.startsWith(join('apps', 'dashboard')));
+whenChanged('dist/.sources', [...ofNode, 'tsconfig.json', 'scripts/bundle.js'], () => {
   console.error('Building.');
   rmSync('dist', { recursive: true, force: true });
   run(process.execPath, [tsc]);
   run(process.execPath, ['scripts/bundle.js']);
-  writeFileSync(stamp, digest);
-}
+});
+whenChanged('dist/.page', [...files, 'scripts/page.js'], () => run(process.execPath, ['scripts/page.js']));

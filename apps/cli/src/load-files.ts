@@ -15,7 +15,10 @@ export async function gather(files: FileImport, paths: string[]): Promise<void> 
   for (const given of paths) {
     const found = filesAt(given, RUN_FILES);
     if (found.length === 0)
-      files.problems.push({ path: given, reason: 'It has no .json, .ndjson, .otlp, .yaml, .log, .txt, .trace or .zip file.' });
+      files.problems.push({
+        path: given,
+        reason: 'It has no .json, .ndjson, .otlp, .yaml, .log, .txt, .trace or .zip file.',
+      });
     for (const [i, path] of found.entries()) {
       progress.show(`Reading ${path} (${i + 1} of ${found.length})`);
       const read = await readFiles(path, RUN_FILES).catch(

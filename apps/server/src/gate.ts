@@ -6,17 +6,22 @@ import type { Caller } from '#operations/caller';
 import { API_PREFIX } from '#operations/openapi';
 import { Refusal, quote } from '#operations/refusal';
 import { COLLECTIONS_HEADER } from '#operations/toolbox';
+import { PAGE_ROUTES } from './page.js';
+import { CSRF_HEADER } from './sessions.js';
+import type { Sessions } from './sessions.js';
 
 const HEALTH_ROUTES = new Set(['/healthz', '/readyz']);
 export const WEBHOOK_ROUTE = `${API_PREFIX}/sources/:source/webhook`;
+export const SESSION_ROUTE = `${API_PREFIX}/session`;
 const OPEN_ROUTES = new Set([
   WEBHOOK_ROUTE,
   ...HEALTH_ROUTES,
-  '/',
+  SESSION_ROUTE,
+  ...PAGE_ROUTES,
   `${API_PREFIX}/openapi.json`,
   `${API_PREFIX}/definitions.schema.json`,
 ]);
-const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[?::1\]?)$/;
+export const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[?::1\]?)$/;
 
 /** The caller that HTTP headers, or gRPC metadata, stand for. */
 export function admitBearer(access: Access, headers: Record<string, string | string[] | Buffer | undefined>): Caller {
@@ -33,6 +38,7 @@ export class Gate {
 
   constructor(
     private readonly access: Access,
+    readonly sessions: Sessions,
     private readonly host: string,
     publicUrl: string | undefined,
   ) {
@@ -45,7 +51,9 @@ export class Gate {
     if (HEALTH_ROUTES.has(route)) return;
     this.checkOrigin(request);
     if (OPEN_ROUTES.has(route)) return;
-    this.admitted.set(request, admitBearer(this.access, request.headers));
+    const { headers } = request;
+    const bySession = headers.authorization === undefined && CSRF_HEADER in headers;
+    this.admitted.set(request, bySession ? this.sessions.callerOf(headers) : admitBearer(this.access, headers));
   }
 
   /** Asked again once the body is in, so that a slow upload cannot outlast a revocation. */

@@ -10,10 +10,18 @@ import { McpController } from './mcp.controller.js';
 import { OtlpController } from './otlp.controller.js';
 import { restController } from './rest.controller.js';
 import { ServiceController } from './service.controller.js';
+import { SessionController } from './session.controller.js';
 import { WebhookController } from './webhook.controller.js';
 
 @Module({
-  controllers: [ServiceController, McpController, OtlpController, CloudEventsController, WebhookController],
+  controllers: [
+    ServiceController,
+    McpController,
+    OtlpController,
+    CloudEventsController,
+    WebhookController,
+    SessionController,
+  ],
   providers: [{ provide: APP_FILTER, useClass: RefusalFilter }],
 })
 export class ServerModule {

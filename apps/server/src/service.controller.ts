@@ -4,17 +4,11 @@ import { Instance } from '#instance/instance';
 import type { JsonObject } from '#operations/json';
 import { API_PREFIX, openApiDocument } from '#operations/openapi';
 import { Refusal } from '#operations/refusal';
-import { VERSION } from '#operations/version';
 
 /** What the server says of itself, to anyone. */
 @Controller()
 export class ServiceController {
   constructor(@Inject(Instance) private readonly instance: Instance) {}
-
-  @Get()
-  about(): JsonObject {
-    return { name: 'runlens', version: VERSION, mcp: `${API_PREFIX}/mcp`, openapi: `${API_PREFIX}/openapi.json` };
-  }
 
   @Get(['healthz', 'readyz'])
   health(): JsonObject {

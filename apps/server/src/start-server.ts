@@ -13,7 +13,9 @@ import { MAX_REQUEST_BYTES, refused } from '#operations/toolbox';
 import { Gate } from './gate.js';
 import { send, sendError } from './http-errors.js';
 import { isOtlp } from './otlp-wire.js';
+import { SAFETY_HEADERS, servePage } from './page.js';
 import { ServerModule } from './server.module.js';
+import { Sessions } from './sessions.js';
 
 const DRAIN_MS = 10_000;
 const DISCARD_MS = 5000;
@@ -34,8 +36,9 @@ export interface RunningServer {
 export async function startServer(
   instance: Instance,
   { host, port, publicUrl, logger }: ServerOptions,
-): Promise<RunningServer> {
-  const gate = new Gate(instance.access, host, publicUrl);
+): Promise<RunningServer & { sessions: Sessions }> {
+  const sessions = new Sessions(instance, /^https:/i.test(publicUrl ?? ''));
+  const gate = new Gate(instance.access, sessions, host, publicUrl);
   const adapter = new FastifyAdapter({
     loggerInstance: logger,
     logController: new LogController({ disableRequestLogging: true }),
@@ -52,6 +55,7 @@ export async function startServer(
     done(null, isOtlp(request) ? body : body.toString()),
   );
   fastify.addHook('onRequest', (request, reply, done) => {
+    reply.headers(SAFETY_HEADERS);
     try {
       gate.admit(request);
     } catch (error) {
@@ -72,6 +76,8 @@ export async function startServer(
     done();
   });
 
+  await servePage(fastify);
+
   const app = await NestFactory.create<NestFastifyApplication>(ServerModule.over(instance, gate), adapter, {
     logger: false,
     bodyParser: false,
@@ -81,6 +87,7 @@ export async function startServer(
   const address = fastify.server.address() as AddressInfo;
   return {
     url: `http://${host.includes(':') ? `[${host}]` : host}:${address.port}`,
+    sessions,
     async close() {
       const cutOff = setTimeout(() => fastify.server.closeAllConnections(), DRAIN_MS);
       await app.close();

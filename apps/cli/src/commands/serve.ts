@@ -7,6 +7,7 @@ import { codeOf, fileIn, readIfPresent, writePrivate } from '#instance/data-fold
 import type { Instance } from '#instance/instance';
 import { takeFolder } from '#instance/local-connection';
 import { API_PREFIX } from '#operations/openapi';
+import { LOOPBACK } from '#server/gate';
 import { startServer } from '#server/start-server';
 import type { RunningServer, ServerOptions } from '#server/start-server';
 import { callsOver } from '../connect.js';
@@ -47,12 +48,13 @@ function createLogger(): Logger {
   );
 }
 
-/** Whoever can read the folder is admin anyway, so a missing or revoked token there is replaced. */
-async function ensureAdminToken({ services: { tokens, now } }: Instance, path: string): Promise<void> {
+/** Whoever can read the folder is admin anyway, so a missing or revoked token there is replaced. Gives its id. */
+async function ensureAdminToken({ services: { tokens, now } }: Instance, path: string): Promise<string> {
   const token = tokens.withSecret(readIfPresent(path) ?? '');
-  if (token && stateOf(token, now()) === 'active') return;
-  const { secret } = await tokens.issue({ user: ADMIN, name: 'admin.token', expiresAt: null });
+  if (token && stateOf(token, now()) === 'active') return token.id;
+  const { id, secret } = await tokens.issue({ user: ADMIN, name: 'admin.token', expiresAt: null });
   writePrivate(path, `${secret}\n`);
+  return id;
 }
 
 function explainPortInUse(port: number, host: string, flag: string): (error: unknown) => never {
@@ -68,11 +70,12 @@ async function startGrpc(instance: Instance, options: ServerOptions): Promise<Ru
   return startGrpcServer(instance, options).catch(explainPortInUse(options.port, options.host, '--grpc-port'));
 }
 
-function welcome(base: string, { folder, encryptionKey }: Settings, demo: boolean): string[] {
+function welcome(base: string, signIn: string, { folder, encryptionKey }: Settings, demo: boolean): string[] {
   const command = `${process.env.npm_lifecycle_event ? 'npx ' : ''}runlens --data ${/^[\w./-]+$/.test(folder) ? folder : JSON.stringify(folder)}`;
   return [
     ...(demo ? ['', 'DEMO: these runs are made-up examples, kept apart from your own data.'] : []),
     '',
+    `  dashboard    ${base}/${signIn}`,
     `  data         ${folder}`,
     `  admin token  ${fileIn(folder, 'adminToken')}`,
     `  try          ${command} runs --failed`,
@@ -104,7 +107,7 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
   try {
     const stopped = stopSignal();
     const { instance } = owner;
-    await ensureAdminToken(instance, fileIn(folder, 'adminToken'));
+    const adminToken = await ensureAdminToken(instance, fileIn(folder, 'adminToken'));
     if (demo) await (await import('../demo.js')).loadDemo(callsOver(instance.toolbox({})), Date.now());
     const server = await startServer(instance, { host, port, publicUrl, logger }).catch(
       explainPortInUse(port, host, '--port'),
@@ -118,10 +121,15 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
           });
     instance.services.dispatcher.start().catch((err: unknown) => logger.error({ err }, 'fault'));
     instance.services.poller.start();
+    // Where others can reach the server, whoever reads its output is not to become admin by that.
+    const isLocal = LOOPBACK.test(host) && publicUrl === undefined;
+    const signIn = isLocal
+      ? `#/sign-in?code=${server.sessions.offer(adminToken)}  (signs in once, within 15 minutes)`
+      : '';
     print(
       `listening on ${server.url}`,
       ...(grpc ? [`gRPC on ${grpc.url}`] : []),
-      ...welcome(publicUrl?.replace(/\/+$/, '') ?? server.url, { ...settings, folder }, demo),
+      ...welcome(publicUrl?.replace(/\/+$/, '') ?? server.url, signIn, { ...settings, folder }, demo),
     );
     logger.info({ signal: await stopped }, 'stopping');
     await Promise.all([server.close(), grpc?.close(), instance.windDown()]);

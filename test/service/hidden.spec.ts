@@ -196,6 +196,7 @@ function callsFor(runs: string[], entities: string[]): Record<string, object[]> 
     get_resource_entities: each(resources, (resource_uuid) => ({ resource_uuid, limit: 2 })),
     list_secrets: [{}],
     list_sources: [{}],
+    get_project_state: [{}, { section: 'activeRuns', offset: 1 }],
     find_reported_events: each(runs, (run) => ({ body: { events: [{ run, id: 'start' }] } })),
     list_definitions: each(kinds, (kind) => ({ kind })),
     get_definition: [

@@ -105,6 +105,7 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
   await call('compare_process_runs', { run_uuid: 'a', baseline_run_uuid: 'b' });
   for (const name of ['find_operations', 'get_entity_summary', 'get_entity_relation_graph'])
     await call(name, { entity_uuid: 'ledger' });
+  await call('purge_run_logs', { run_uuid: 'b' });
   await call('search_catalog', { body: { query: 'led' } });
   await call('get_resource_entities', { resource_uuid: 'services' });
   await call('set_secret', { name: 'key', body: { value: 'long enough' } });

@@ -10,6 +10,13 @@ export function addAdminCommands(program: Command): void {
     .action(lazily(async () => (await import('./commands/delete.js')).remove));
 
   program
+    .command('purge')
+    .description("remove a run's logs and messages for good, for a secret that slipped through")
+    .argument('<run>')
+    .addOption(json())
+    .action(lazily(async () => (await import('./commands/purge.js')).purge));
+
+  program
     .command('confirm')
     .description('approve or reject a call that is held for a person; with no id, list those')
     .argument('[id]')

@@ -7,7 +7,7 @@ import type { Sealer } from '#event-log/sealer';
 import { WriteQueue } from '#event-log/write-queue';
 import type { Origin } from '#operations/caller';
 import { isoTime } from '#operations/duration';
-import { canonicalJson, jsonBytes } from '#operations/json';
+import { canonicalJson, isObject, jsonBytes } from '#operations/json';
 import { Refusal } from '#operations/refusal';
 import type { Call } from '#operations/registry';
 import type { Outcome } from '#operations/toolbox';
@@ -19,6 +19,8 @@ const MAX_PENDING = 50;
 /** The person who confirms must be able to read all of it. */
 const MAX_BYTES = 500_000;
 const ECHOED_BYTES = 12_000;
+/** It follows the request and the decision. */
+const OUTCOME_REVISION = 3;
 
 export interface Confirmation {
   id: string;
@@ -157,6 +159,19 @@ export class Confirmations implements View {
         const held = this.withId(id)!;
         if (!held.decision) await this.append(id, held.revision, 'ConfirmationDecided', { decision });
       });
+    }
+  }
+
+  /** The answer to a held call on a run tells how the run stood, with lines of its log. */
+  async purgeAnswersOn(uuid: string): Promise<void> {
+    const { log, sealer } = this.services;
+    for (const { id, revision, outcome } of this.select('confirmation ->> ? IS NOT NULL', '$.outcome')) {
+      const { status, body } = sealer.openJson(outcome!) as Outcome;
+      if (!isObject(body.response) || body.response.uuid !== uuid || !('summary' in body.response)) continue;
+      const response = { uuid, status: body.response.status, summary: "The rest was purged with the run's logs." };
+      const data = { outcome: sealer.sealJson({ status, body: { ...body, response } }) };
+      if (revision === OUTCOME_REVISION) await this.append(id, revision, 'ConfirmedCallMade', data);
+      await log.rewrite(PREFIX + id, OUTCOME_REVISION, data);
     }
   }
 

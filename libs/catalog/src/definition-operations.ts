@@ -29,10 +29,10 @@ class DeleteInput {
 }
 
 /** A process's graph and an action's requests are for those who may change them. */
-function readable(caller: Caller, catalog: Catalog): (item: Defined) => boolean {
+export function readable(caller: Caller, catalog: Catalog): (item: Defined) => boolean {
   const sees = writerSees(caller, catalog);
   return (item) =>
-    ['Process', 'Action', 'RoleBinding', 'Collection', 'Source'].includes(item.kind)
+    ['Process', 'Action', 'RoleBinding', 'Collection', 'Source', 'Retention'].includes(item.kind)
       ? mayManage(caller.rights, item, catalog)
       : sees(item);
 }

@@ -4,6 +4,7 @@ import { Optional, Required, flag, jsonObject, listOf, mapOf, nested, oneOf, tex
 import type { JsonObject } from '#operations/json';
 import { Named, Property, resourceSlug, slug } from './definition-parts.js';
 import { Action, Process } from './process-definitions.js';
+import { Retention } from './retention-definition.js';
 import { Source } from './source-definition.js';
 
 /** The user that every store has, and that holds the admin role without a binding. */
@@ -74,7 +75,19 @@ export class Collection extends Named {
   @Optional(listOf(text())) teams?: string[];
 }
 
-export const KINDS = { Team, User, Resource, Entity, Role, RoleBinding, Collection, Action, Process, Source };
+export const KINDS = {
+  Team,
+  User,
+  Resource,
+  Entity,
+  Role,
+  RoleBinding,
+  Collection,
+  Action,
+  Process,
+  Source,
+  Retention,
+};
 export type Kind = keyof typeof KINDS;
 export type Definition<K extends Kind = Kind> = InstanceType<(typeof KINDS)[K]>;
 /** A definition as the catalog holds it. Its references are keys. */

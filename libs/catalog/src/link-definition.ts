@@ -131,7 +131,7 @@ function scopeOf({ scope = '' }: RoleBinding, all: Definitions, sees: Sees): str
   );
 }
 
-function checkProperties({ resource, properties = {} }: Entity, declared: Record<string, Property>): void {
+export function checkProperties({ resource, properties = {} }: Entity, declared: Record<string, Property>): void {
   for (const [name, value] of Object.entries(properties)) {
     const path = ['properties', name];
     const property = Object.hasOwn(declared, name) ? declared[name] : undefined;

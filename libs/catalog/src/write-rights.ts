@@ -25,6 +25,7 @@ function needsOf(item: Defined, all: Definitions): Grant[] {
     case 'Action':
     case 'Process':
     case 'Source':
+    case 'Retention':
       return [{ permission: 'manage:definitions' }];
     default:
       return [{ permission: 'manage:access' }];
@@ -79,7 +80,7 @@ function isPrivileged({ type, credentials = [] }: Action): boolean {
 function needsAdmin(item: Defined, all: Definitions): boolean {
   if (item.kind === 'Action') return isPrivileged(item);
   if (item.kind !== 'Process')
-    return item.kind === 'Collection' || item.kind === 'Source' || (item.kind === 'User' && item.slug === ADMIN);
+    return ['Collection', 'Source', 'Retention'].includes(item.kind) || (item.kind === 'User' && item.slug === ADMIN);
   return (item.elements ?? []).some(
     ({ action }) => action !== undefined && isPrivileged(all.of('Action').resolve(action)),
   );
@@ -105,7 +106,7 @@ export function checkWrite(
         403,
         'FORBIDDEN',
         `${what} needs an admin.`,
-        'Commands, shared secrets, sources, collections and the user admin are for admins alone.',
+        'Commands, shared secrets, sources, collections, retention and the user admin are for admins alone.',
       );
     }
     const excess = own === item || own.kind !== 'Entity' ? beyond(rights, grantsThrough(own, other, all)) : undefined;

@@ -6,6 +6,9 @@ import { WriteQueue } from '#event-log/write-queue';
 import { ENGINE_SOURCE, START_ABANDONED } from '#runs/engine-events';
 import type { StartFacts } from '#runs/engine-events';
 import { RUN_STREAM } from '#runs/events';
+import { LOGS_REMOVED, RUN_EXPIRED, isPurge } from '#runs/retention/markers';
+import type { RunExpired } from '#runs/retention/markers';
+import { expiredRefusal } from '#runs/retention/notices';
 import { decide } from './decide/decide.js';
 import type { Command, Decision } from './decide/decide.js';
 import { begin, evolve } from './decide/evolve.js';
@@ -19,11 +22,20 @@ import { openEvent, storedForm } from './store/stored-event.js';
 
 const READ_BATCH = 5000;
 
-/** A run's stream as the engine has it. One that was never started has no state. */
+/** A run's stream as the engine has it. One that was never started, or has expired, has no state. */
 export interface Held {
   uuid: string;
   revision: number;
   state?: Execution;
+  expired?: RunExpired;
+  /** What its latest attempt stored and rendered is gone. */
+  purged?: boolean;
+}
+
+/** The state of a run that was started. */
+export function stateOf({ uuid, state, expired }: Held): Execution {
+  if (expired) throw expiredRefusal(uuid, expired.at);
+  return state!;
 }
 
 export interface Worker {
@@ -64,7 +76,7 @@ export class Engine {
   submit(uuid: string, command: Command): Promise<Decision> {
     return this.inTurn(uuid, (held) => {
       const moment = this.moment();
-      return this.commit(held, decide(held.state!, command, moment), moment);
+      return this.commit(held, decide(stateOf(held), command, moment), moment);
     });
   }
 
@@ -117,8 +129,10 @@ export class Engine {
     for (let more = true; more;) {
       const batch = await this.log.read(RUN_STREAM + uuid, { from: held.revision + 1, limit: READ_BATCH });
       for (const stored of batch) {
-        held.revision++;
-        if (stored.type === START_ABANDONED) continue;
+        held.revision = stored.revision;
+        if (stored.type === RUN_EXPIRED) return { uuid, revision: held.revision, expired: stored.data as RunExpired };
+        if (stored.type === 'RunStarted' || isPurge(stored)) held.purged = isPurge(stored);
+        if (stored.type === START_ABANDONED || stored.type === LOGS_REMOVED) continue;
         const event = openEvent(stored, this.sealer);
         held.state =
           event.type === 'RunStarted'

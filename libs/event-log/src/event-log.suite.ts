@@ -113,6 +113,27 @@ export function describeEventLog(name: string, create: () => Storage | Promise<S
       expect((await followAll(['a'])).data).toEqual(['kept', 'new']);
     });
 
+    it('deletes the start of a stream, which goes on from the revision that it had', async () => {
+      await log.append('a', 0, noted(1, 2, 3));
+      await log.append('b', 0, noted('b'));
+      await log.delete('a', 3);
+      await expect(log.append('a', 0, noted(0))).rejects.toBeInstanceOf(RevisionConflict);
+      await log.append('a', 3, noted(4));
+      expect((await log.read('a')).map(({ revision }) => revision)).toEqual([3, 4]);
+      expect((await followAll(['a', 'b'])).data).toEqual([3, 'b', 4]);
+    });
+
+    it('rewrites an event in its place, and keeps all else through a scrub', async () => {
+      await log.append('a', 0, noted(1, 2));
+      await log.append('b', 0, noted('gone'));
+      const { position } = await followAll(['a']);
+      await Promise.all([log.rewrite('a', 1, 'one'), log.delete('b')]);
+      await log.scrub();
+      await log.append('a', 2, noted(3));
+      expect((await followAll(['a', 'b'])).data).toEqual(['one', 2, 3]);
+      expect((await followAll(['a'], position)).data).toEqual([3]);
+    });
+
     it('keeps events and positions when reopened, and finishes appends before it closes', async () => {
       await log.append('a', 0, noted(1));
       const { position } = await followAll(['a']);

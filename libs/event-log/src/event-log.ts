@@ -12,7 +12,7 @@ export interface NewEvent<Data = unknown> {
 
 export interface StoredEvent<Data = unknown> extends NewEvent<Data> {
   stream: string;
-  /** Counts from 1 in each stream, without gaps. */
+  /** Counts from 1 in each stream, without gaps. A stream's earliest events may have been deleted. */
   revision: number;
   /** When the log took the event, in epoch milliseconds. */
   recordedAt: number;
@@ -44,8 +44,20 @@ export interface EventLog {
   read(stream: string, options?: ReadOptions): Promise<StoredEvent[]>;
   /** The next events of the streams with these prefixes, in commit order. A null position is the log's start. */
   follow(prefixes: readonly string[], after: Position | null, limit: number): Promise<Batch>;
-  delete(stream: string): Promise<void>;
+  /** Deletes the stream, or only its events before a revision that it has. The others keep their revisions. */
+  delete(stream: string, before?: number): Promise<void>;
+  /** Replaces one event's data, to take a secret out of it. Followers are not told. */
+  rewrite(stream: string, revision: number, data: unknown): Promise<void>;
+  /** Makes what was deleted or replaced leave the storage, as far as that can be done. It may take long. */
+  scrub(): Promise<void>;
   close(): Promise<void>;
+}
+
+/** What was deleted cannot leave the storage while another connection may still be reading it. */
+export class StillInUse extends Error {
+  constructor() {
+    super('Another connection is reading the store.');
+  }
 }
 
 export class RevisionConflict extends Error {

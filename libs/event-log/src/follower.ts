@@ -46,6 +46,22 @@ export class Follower {
     }));
   }
 
+  /** How many events the views have yet to apply, counted up to one batch. */
+  async lag(): Promise<number> {
+    const prefixes = this.views.flatMap((view) => view.prefixes);
+    return (await this.log.follow(prefixes, this.position, BATCH_EVENTS)).events.length;
+  }
+
+  /** Makes what the views no longer hold leave their file. A failure leaves them as they are, and so breaks nothing. */
+  async scrub(): Promise<void> {
+    let scrubbed = Promise.resolve();
+    await this.enqueue(async () => {
+      this.save();
+      await (scrubbed = (async (): Promise<void> => this.file.scrub())()).catch(() => undefined);
+    });
+    await scrubbed;
+  }
+
   async close(): Promise<void> {
     await this.enqueue(() => this.save()).catch(this.onBroken);
     clearTimeout(this.saveTimer);

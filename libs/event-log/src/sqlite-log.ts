@@ -2,6 +2,7 @@ import type { Database, Statement } from 'better-sqlite3';
 import { FORMAT_VERSION, RevisionConflict } from './event-log.js';
 import type { Batch, EventLog, NewEvent, Position, ReadOptions, StoredEvent } from './event-log.js';
 import { openDatabase } from './open-database.js';
+import { SqliteEraser, scrubDatabase } from './sqlite-eraser.js';
 
 // AUTOINCREMENT keeps a deleted stream's positions from being given out again, behind a follower's checkpoint.
 // Streams are numbered, so that the index entries of recent ones lie together and a commit writes few pages.
@@ -45,6 +46,7 @@ function toEvent([stream, revision, type, version, recordedAt, data, bytes]: Row
 export class SqliteLog implements EventLog {
   private readonly db: Database;
   private readonly statements = new Map<string, Statement>();
+  private readonly eraser: SqliteEraser;
   private pending: PendingAppend[] = [];
 
   constructor(
@@ -52,6 +54,7 @@ export class SqliteLog implements EventLog {
     private readonly now: () => number = Date.now,
   ) {
     this.db = openDatabase(path);
+    this.eraser = new SqliteEraser(this.db);
     const format = Number(this.db.pragma('user_version', { simple: true }));
     if (format > FORMAT_VERSION) {
       this.db.close();
@@ -86,12 +89,17 @@ export class SqliteLog implements EventLog {
     return { events: rows.map(toEvent), position: String(Math.max(last, Number(after))), atEnd };
   }
 
-  async delete(stream: string): Promise<void> {
+  async delete(stream: string, before?: number): Promise<void> {
     this.commit();
-    this.db.transaction(() => {
-      const id = this.statement('DELETE FROM streams WHERE name = ? RETURNING id').pluck().get(stream);
-      this.statement('DELETE FROM events WHERE stream = ?').run(id ?? null);
-    })();
+    await this.eraser.delete(stream, before);
+  }
+
+  async rewrite(stream: string, revision: number, data: unknown): Promise<void> {
+    await this.eraser.rewrite(stream, revision, data);
+  }
+
+  async scrub(): Promise<void> {
+    scrubDatabase(this.db);
   }
 
   async close(): Promise<void> {

@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import type { Database } from 'better-sqlite3';
 import type { Position } from './event-log.js';
 import { openDatabase } from './open-database.js';
+import { scrubDatabase } from './sqlite-eraser.js';
 
 /**
  * The SQLite file behind the views. It is always inside a transaction that ends with the checkpoint, so after a crash
@@ -32,6 +33,16 @@ export class ViewFile {
   commit(position: Position | null): void {
     this.db.prepare('UPDATE checkpoint SET position = ?').run(position);
     this.db.exec('COMMIT; BEGIN');
+  }
+
+  /** Makes what the views no longer hold leave the file. It comes straight after a commit. */
+  scrub(): void {
+    this.db.exec('COMMIT');
+    try {
+      scrubDatabase(this.db);
+    } finally {
+      this.db.exec('BEGIN');
+    }
   }
 
   /** Drops whatever was written since the last commit. */

@@ -8,6 +8,7 @@ import { Catalog } from '#catalog/catalog';
 import { ADMIN } from '#catalog/definitions';
 import { EntityChecks } from '#catalog/entity-checks';
 import { createEngineServices } from '#engine/engine-services';
+import { isOutdated } from '#engine/project/outdated';
 import { Follower } from '#event-log/follower';
 import { SqliteLog } from '#event-log/sqlite-log';
 import { ViewFile } from '#event-log/view-file';
@@ -15,6 +16,8 @@ import { Refusal } from '#operations/refusal';
 import { Registry } from '#operations/registry';
 import { refused } from '#operations/toolbox';
 import type { Toolbox } from '#operations/toolbox';
+import { Remover } from '#runs/retention/remover';
+import { Sweeper } from '#runs/retention/sweeper';
 import { createRunServices } from '#runs/run-services';
 import type { Silence } from '#runs/run-services';
 import { SOURCE_LIMITS } from '#sources/formats';
@@ -29,7 +32,7 @@ import { OPERATIONS } from './operations.js';
 import type { Services } from './operations.js';
 
 /** Raise it whenever a view stores something else, or the same events give another row. Views are then rebuilt. */
-const VIEWS_VERSION = 6;
+const VIEWS_VERSION = 7;
 /** How long effects under way may take to finish when the process is asked to stop. */
 export const PATIENCE_MS = 10_000;
 
@@ -75,16 +78,20 @@ export class Instance {
       const checks = new EntityChecks(log, follower, file.db);
       const sources = new SourceStates(log, follower, file.db);
       const silences = (): Silence[] => silencesOf({ catalog, sources, now });
-      const base = { log, follower, catalog, sealer, now, sourceLimits: SOURCE_LIMITS, silences };
+      const outdated = (uuid: string): boolean => isOutdated(engine.activeRuns.withUuid(uuid), catalog);
+      const base = { log, follower, catalog, sealer, now, sourceLimits: SOURCE_LIMITS, silences, isOutdated: outdated };
       const confirmations = new Confirmations(base, file.db);
       follower.add(catalog, tokens, checks, confirmations, sources);
       const engine = createEngineServices(createRunServices(base, file.db), file.db, onFault);
       const access = new Access(catalog, tokens, OPERATIONS, new RateLimit(callsPerMinute, now), now);
       const audit = new Audit(log, catalog, now, onFault);
       const polling = { ...engine, sources, callerNamed: (user: string) => access.callerFrom({ user }), onFault };
+      const remover = new Remover({ ...engine, purgeElsewhere: (uuid) => confirmations.purgeAnswersOn(uuid) });
       const services: Services = {
         ...polling,
         poller: new Poller(polling),
+        remover,
+        sweeper: new Sweeper(remover, engine, onFault),
         tokens,
         checks,
         confirmations,
@@ -118,6 +125,7 @@ export class Instance {
       });
       const instance: Instance = new Instance(services, access, registry);
       await follower.catchUp();
+      await remover.finishOrders().catch(onFault);
       return instance;
     } catch (error) {
       file?.close();
@@ -134,7 +142,11 @@ export class Instance {
 
   /** Stops dispatching and polling, and then ends the calls that wait for a run. Other calls still work. */
   async windDown(patienceMs: number = PATIENCE_MS): Promise<void> {
-    await Promise.all([this.services.dispatcher.stop(patienceMs), this.services.poller.stop()]);
+    await Promise.all([
+      this.services.dispatcher.stop(patienceMs),
+      this.services.poller.stop(),
+      this.services.sweeper.stop(),
+    ]);
     this.services.index.watchers.end();
   }
 

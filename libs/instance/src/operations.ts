@@ -19,6 +19,7 @@ import { controlProcessRun, decideApproval } from '#engine/operations/control-pr
 import { curatedGetProcesses, findOperations } from '#engine/operations/find-processes';
 import { checkProcessReadiness, curatedRunProcess, runProcess } from '#engine/operations/run-process';
 import { deleteSecret, listSecrets, setSecret } from '#engine/operations/secret-operations';
+import { getProjectState } from '#engine/project/get-project-state';
 import type { Operation } from '#operations/operation';
 import { curatedGetProcessInstance } from '#runs/diagnosis/curated-get-process-instance';
 import { getProcessRun } from '#runs/diagnosis/get-process-run';
@@ -30,6 +31,9 @@ import { getRunLog } from '#runs/logs/get-run-log';
 import { getEntitySummary } from '#runs/query/get-entity-summary';
 import { listProcessRuns } from '#runs/query/list-process-runs';
 import { reportRunEvents } from '#runs/report/report-run-events';
+import { purgeRunLogs } from '#runs/retention/purge-run-logs';
+import type { Remover } from '#runs/retention/remover';
+import type { Sweeper } from '#runs/retention/sweeper';
 import { receiveCloudEvents } from '#sources/cdevents/receive-cloudevents';
 import { importRuns } from '#sources/import-runs';
 import type { Poller, PollerServices } from '#sources/sync/poller';
@@ -43,6 +47,8 @@ export interface Services
   poller: Poller;
   checks: EntityChecks;
   audit: Audit;
+  remover: Remover;
+  sweeper: Sweeper;
 }
 
 /** Every operation, in the order that tool lists show them. */
@@ -67,6 +73,7 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   getResources,
   getResourceEntities,
   listSources,
+  getProjectState,
   runProcess,
   curatedRunProcess,
   controlProcessRun,
@@ -86,6 +93,7 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   getDefinition,
   deleteDefinition,
   reportSourceSync,
+  purgeRunLogs,
   createToken,
   listTokens,
   revokeToken,

@@ -7,6 +7,7 @@ import type { Sealer } from '#event-log/sealer';
 import { RunIndex } from './index/run-index.js';
 import { LogStore } from './logs/log-store.js';
 import { Recorder } from './report/recorder.js';
+import { ExpiredRuns } from './retention/expired-runs.js';
 import { RunStore } from './state/run-store.js';
 
 export type SourceLimits = ReadonlyMap<string, Readonly<Record<string, string>>>;
@@ -28,12 +29,15 @@ export interface Foundation {
   /** By source and fact: why that source lacks the fact, where more can be said than that it was not reported. */
   sourceLimits: SourceLimits;
   silences: () => Silence[];
+  /** Whether the engine is executing the run on definitions that have been changed since. */
+  isOutdated: (uuid: string) => boolean;
 }
 
 export interface RunServices extends Foundation {
   runs: RunStore;
   logs: LogStore;
   index: RunIndex;
+  expired: ExpiredRuns;
   recorder: Recorder;
 }
 
@@ -42,6 +46,7 @@ export function createRunServices(foundation: Foundation, viewDb: Database): Run
   const runs = new RunStore(log, sealer);
   const logs = new LogStore(log, sealer);
   const index = new RunIndex(viewDb, runs);
-  follower.add(index);
-  return { ...foundation, runs, logs, index, recorder: new Recorder(log, runs, logs, sealer) };
+  const expired = new ExpiredRuns(viewDb);
+  follower.add(expired, index);
+  return { ...foundation, runs, logs, index, expired, recorder: new Recorder(log, runs, logs, sealer) };
 }

@@ -1,5 +1,5 @@
 import { matchWord } from '#operations/json';
-import { messageOf } from '#operations/refusal';
+import { Refusal, messageOf } from '#operations/refusal';
 import type { FittedDiagnosis } from '#runs/diagnosis/fit-diagnosis';
 import { ENDED_RUN_STATUSES } from '#runs/statuses';
 import { FileImport } from '#sources/import-files';
@@ -25,7 +25,10 @@ interface Options {
 
 /** A reporter may be allowed to send a run and not to read it. */
 async function describeRun(call: Call, uuid: string): Promise<string> {
-  const run = await call<FittedDiagnosis>('get_process_run', { run_uuid: uuid }).catch(() => undefined);
+  const run = await call<FittedDiagnosis>('get_process_run', { run_uuid: uuid }).catch((error: unknown) =>
+    error instanceof Refusal && error.code === 'EXPIRED' ? error : undefined,
+  );
+  if (run instanceof Refusal) return `${uuid.slice(0, 8)}  Not stored again. ${run.message}`;
   const unsure = run?.source === 'file' && run.unknown.some(({ fact }) => fact === 'outcome');
   return `${uuid.slice(0, 8)}  ${run?.summary ?? 'Recorded. You may report this run, but not read it.'}${unsure ? '\n          The log states no verdict. If you know it, import it again with --status.' : ''}`;
 }

@@ -24,7 +24,7 @@ export function logs(settings: Settings, { step, tail, json, ...same }: Options,
     if (first.otherElements.length > 0)
       note(`Log of ${first.element}. Others, for --step: ${first.otherElements.join(', ')}`);
     const hints = new Set<string>();
-    let startLine: number | null = Math.max(1, first.totalLines - (tail ?? Infinity) + 1);
+    let startLine: number | null = Math.max(1, (first.totalLines ?? 0) - (tail ?? Infinity) + 1);
     while (startLine !== null && process.stdout.writable) {
       const page: LogAnswer = await read({ startLine });
       const lines = same.search ? numbered(page.passages) : page.passages.flatMap((passage) => passage.lines);

@@ -97,6 +97,7 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
     });
     instance.services.dispatcher.start().catch((err: unknown) => logger.error({ err }, 'fault'));
     instance.services.poller.start();
+    instance.services.sweeper.start();
     print(...welcome(server.url, publicUrl?.replace(/\/+$/, '') ?? server.url, { ...settings, folder }, demo));
     logger.info({ signal: await stopped }, 'stopping');
     await Promise.all([server.close(), instance.windDown()]);

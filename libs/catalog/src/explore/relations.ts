@@ -35,3 +35,16 @@ export function relationTypesOf(entities: readonly Entity[], { catalog, sees }: 
   }
   return [...new Set(types.values())].toSorted();
 }
+
+/** How many relations of each type there are between visible entities, the commonest first. */
+export function relationCountsOf({ catalog, entities, sees }: CatalogSight): { type: string; count: number }[] {
+  const counts = new Map<string, number>();
+  for (const { type: declared, to } of entities.flatMap(({ relations = [] }) => relations)) {
+    const other = catalog.of('Entity').withKey(to, sees);
+    const type = other && edgeTo(other, declared, true).type;
+    if (type) counts.set(type, (counts.get(type) ?? 0) + 1);
+  }
+  return [...counts]
+    .map(([type, count]) => ({ type, count }))
+    .toSorted((a, b) => b.count - a.count || (a.type < b.type ? -1 : 1));
+}

@@ -7,10 +7,10 @@ import { Refusal } from '#operations/refusal';
 import { checkTransition } from '#runs/control/transitions';
 import type { Foundation } from '#runs/run-services';
 import { controlStateOf } from '../decide/decide.js';
-import type { Execution } from '../decide/execution.js';
 import { stepsToRedo } from '../decide/failures.js';
 import { declaredSecrets } from '../decide/variables.js';
-import type { Engine } from '../engine.js';
+import { stateOf } from '../engine.js';
+import type { Engine, Held } from '../engine.js';
 import { planFor } from '../plan/current-plan.js';
 import { tasksOf } from '../plan/plan.js';
 import type { Plan } from '../plan/plan.js';
@@ -74,8 +74,8 @@ export class Starter {
 
   async check(request: StartRequest): Promise<Verdict> {
     const uuid = this.keyedUuid(request);
-    const earlier = uuid && (await this.engine.inTurn(uuid, async ({ state }) => state));
-    if (earlier) {
+    const earlier = uuid && (await this.engine.inTurn(uuid, async (held) => held));
+    if (earlier && (earlier.state ?? earlier.expired)) {
       const blockers = this.keyBlockers(request, earlier);
       return { blockers, approvalRequired: false, basis: null, ...(blockers.length === 0 && { instanceUUID: uuid }) };
     }
@@ -93,8 +93,8 @@ export class Starter {
     const uuid = this.keyedUuid(request) ?? engine.newUuid();
     await claims.inTurn(process.slug, entity.uuid, (claim) =>
       engine.inTurn(uuid, async (held) => {
-        if (held.state) {
-          refuseFirst(this.keyBlockers(request, held.state));
+        if (held.state ?? held.expired) {
+          refuseFirst(this.keyBlockers(request, held));
           return;
         }
         const { plan, values, entityValues } = await claim(held, () => {
@@ -127,9 +127,11 @@ export class Starter {
     const { engine, claims, services } = this;
     await claims.inTurn(subject.process.slug, subject.entity.uuid, (claim) =>
       engine.inTurn(uuid, async (held) => {
-        const state = held.state!;
+        const state = stateOf(held);
         const { plan, parameters, context, actions, skipped } = state;
         checkTransition(control, controlStateOf(state));
+        if (control === 'retry' && held.purged)
+          throw new Refusal(409, 'PURGED', 'What the run had stored was purged with its logs.', 'Restart it instead.');
         const redo = control === 'retry' ? stepsToRedo(state) : undefined;
         const done = plan.top
           .map(({ id }) => id)
@@ -181,11 +183,14 @@ export class Starter {
     return this.services.sealer.digest(canonicalJson([process.uuid, entity.uuid, values]));
   }
 
-  private keyBlockers(request: StartRequest, earlier: Execution): Blocker[] {
-    if (earlier.request === this.digestOf(request)) return [];
+  private keyBlockers(request: StartRequest, { uuid, state, expired }: Held): Blocker[] {
+    if ((state ?? expired)!.request === this.digestOf(request)) return [];
     const field = request.spelling.idempotencyKey;
-    const seen = request.caller.rights.can('read', this.services.catalog.of('Entity').withUuid(earlier.entity.uuid));
-    const message = `That ${field} has already started ${seen ? `run ${earlier.uuid}` : 'a run'}, with other values.`;
+    const seen = request.caller.rights.can(
+      'read',
+      this.services.catalog.of('Entity').withUuid(state?.entity.uuid ?? expired!.entity!),
+    );
+    const message = `That ${field} has already started ${seen ? `run ${uuid}` : 'a run'}, with other values.`;
     return [
       {
         code: 'IDEMPOTENCY_CONFLICT',

@@ -3,12 +3,15 @@ import type { StoredEvent } from '#event-log/event-log';
 import type { View } from '#event-log/follower';
 import type { StartFacts } from '#runs/engine-events';
 import { RUN_STREAM } from '#runs/events';
+import { RUN_EXPIRED } from '#runs/retention/markers';
 import { runUuidOf } from '#runs/state/run-store';
 
 export interface ActiveRun {
   uuid: string;
   process: string;
   entity: string;
+  /** The version of the definitions that it pinned. */
+  plan: string;
 }
 
 /** The unfinished runs that this store's engine started. */
@@ -21,16 +24,17 @@ export class ActiveRuns implements View {
   private readonly unsaved = new Set<string>();
 
   constructor(private readonly db: Database) {
-    db.exec('CREATE TABLE IF NOT EXISTS active_runs (uuid TEXT PRIMARY KEY, process TEXT, entity TEXT)');
+    db.exec('CREATE TABLE IF NOT EXISTS active_runs (uuid TEXT PRIMARY KEY, process TEXT, entity TEXT, plan TEXT)');
     for (const run of db.prepare<[], ActiveRun>('SELECT * FROM active_runs').all()) this.add(run);
   }
 
   apply(events: StoredEvent[]): void {
     for (const { stream, type, data } of events as StoredEvent<StartFacts>[]) {
-      if (type !== 'RunFinished' && !data.plan) continue;
+      // A view that lags may never see the end of a run that has expired meanwhile.
+      if (type !== 'RunFinished' && type !== RUN_EXPIRED && !data.plan) continue;
       const uuid = runUuidOf(stream);
       const active = this.byUuid.get(uuid);
-      if (data.plan) this.add({ uuid, process: data.process, entity: data.entity });
+      if (data.plan) this.add({ uuid, process: data.process, entity: data.entity, plan: data.plan });
       else if (active) this.remove(active);
       else continue;
       if (!this.unsaved.delete(uuid)) this.unsaved.add(uuid);
@@ -38,7 +42,7 @@ export class ActiveRuns implements View {
   }
 
   save(): void {
-    const insert = this.db.prepare('INSERT INTO active_runs VALUES (:uuid, :process, :entity)');
+    const insert = this.db.prepare('INSERT INTO active_runs VALUES (:uuid, :process, :entity, :plan)');
     const remove = this.db.prepare('DELETE FROM active_runs WHERE uuid = ?');
     for (const uuid of this.unsaved) {
       if (this.byUuid.has(uuid)) insert.run(this.byUuid.get(uuid));
@@ -49,6 +53,10 @@ export class ActiveRuns implements View {
 
   uuids(): string[] {
     return [...this.byUuid.keys()];
+  }
+
+  withUuid(uuid: string): ActiveRun | undefined {
+    return this.byUuid.get(uuid);
   }
 
   /** By the entity's UUID. */

@@ -13,6 +13,7 @@ import { rerunOf } from '../history/rerun.js';
 import type { Rerun } from '../history/rerun.js';
 import { FAILURE_LINE_LENGTH } from '../index/run-index.js';
 import { missingBytes } from '../logs/step-log.js';
+import { EARLIER_RUNS_EXPIRED } from '../retention/notices.js';
 import { runRow } from '../run-row.js';
 import type { RunRow } from '../run-row.js';
 import type { RunServices } from '../run-services.js';
@@ -68,6 +69,8 @@ export interface Diagnosis extends RunRow {
   url: string | null;
   /** Of a run that Runlens executes: the version of the definitions that it pinned. */
   definitionVersion?: string;
+  /** The run has not finished, and its process or an action has been changed or deleted since. */
+  definitionOutdated?: true;
   next: NextCall[];
 }
 
@@ -175,6 +178,7 @@ function fromEvents(
     labels,
     url,
     definitionVersion: attempt.executed?.plan,
+    definitionOutdated: undefined,
     next: nextCalls({ run, attempt, failure, failedBefore, entity: target, caller }),
   });
 }
@@ -203,6 +207,9 @@ async function addPast(
   if (!failure) return undefined;
   const baseline = lastSuccess === undefined ? undefined : await sideAt(services, lastSuccess);
   diagnosis.history = historyOf(id, side, lineage, baseline, caller, services);
+  const { words, columns } = services.index.table;
+  if (services.expired.hasAnyOf(words.scope.words[columns.scope[id]!]!))
+    diagnosis.unknown.push({ fact: 'earlierRuns', reason: EARLIER_RUNS_EXPIRED });
   const compare = {
     tool: 'compare_process_runs',
     arguments: { run_uuid: run.uuid, attempt: attempt.number },
@@ -220,7 +227,7 @@ async function withEvidence(
   services: RunServices,
 ): Promise<Diagnosis> {
   const { stream, step } = failure?.culprit?.log ?? {};
-  if (stream === undefined || !diagnosis.failureReason) return diagnosis;
+  if (stream === undefined || !diagnosis.failureReason || run.removed?.logs.has(stream)) return diagnosis;
 
   const log = await services.logs.load(stream);
   const passing = baseline && baselineLogOf(baseline, { run, attempt }, step!);
@@ -244,6 +251,10 @@ export async function diagnose(
 ): Promise<Diagnosis> {
   const failure = failureOf(run, attempt);
   const diagnosis = fromEvents(run, attempt, failure, caller, services);
+  if (!attempt.finish && services.isOutdated(run.uuid)) {
+    diagnosis.definitionOutdated = true;
+    diagnosis.summary = `${diagnosis.summary.slice(0, -1)}; it runs on an older definition.`;
+  }
   const baseline = await addPast(diagnosis, { run, attempt }, failure, caller, services);
   return withEvidence(diagnosis, { run, attempt }, failure, baseline, services);
 }

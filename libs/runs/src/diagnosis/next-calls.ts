@@ -3,6 +3,7 @@ import type { JsonObject } from '#operations/json';
 import { refusalToDecide } from '../control/deciders.js';
 import { allowedControls } from '../control/transitions.js';
 import type { Control } from '../control/transitions.js';
+import { purgeOf } from '../retention/evolve-removed.js';
 import type { Ask } from '../state/executed.js';
 import type { Failure } from '../state/failure.js';
 import { runStatus } from '../state/progress.js';
@@ -64,7 +65,9 @@ function controlCalls({ run, attempt, entity, caller }: Outlook): NextCall[] {
   if (!attempt.executed || isEnding || !mayControl || attempt.number < run.latestAttempt) return [];
   const asks = [...attempt.executed.asks];
   const status = runStatus(attempt);
-  const controls = allowedControls({ status, inDoubt: false }) as (keyof typeof WHY)[];
+  const controls = (allowedControls({ status, inDoubt: false }) as (keyof typeof WHY)[]).filter(
+    (action) => action !== 'retry' || !purgeOf(run, attempt.number),
+  );
   return [
     ...asks.flatMap(([element, ask]) => answersTo(element, ask, caller)),
     ...(status === 'Completed' ? [] : controls).map(
@@ -79,11 +82,12 @@ export function nextCalls(outlook: Outlook): NextCall[] {
   const self = { run_uuid: run.uuid, ...(attempt.number < run.latestAttempt && { attempt: attempt.number }) };
   const { executed, finish } = attempt;
   const calls = [
-    failure?.culprit?.log && {
-      tool: 'get_run_log',
-      arguments: { ...self, tail: 200 },
-      why: "More of the failed step's log.",
-    },
+    failure?.culprit?.log &&
+      !run.removed?.logs.has(failure.culprit.log.stream) && {
+        tool: 'get_run_log',
+        arguments: { ...self, tail: 200 },
+        why: "More of the failed step's log.",
+      },
     failure && {
       tool: 'list_process_runs',
       arguments: { body: { failure: failure.fingerprint, anyAttempt: true } },

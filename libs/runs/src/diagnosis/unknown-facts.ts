@@ -1,4 +1,7 @@
 import { isoTime } from '#operations/duration';
+import { chooseLog } from '../logs/choose-log.js';
+import { purgeOf } from '../retention/evolve-removed.js';
+import { fateOf, removedLogNotice } from '../retention/notices.js';
 import type { SourceLimits } from '../run-services.js';
 import type { Failure } from '../state/failure.js';
 import { durationOf, leaseOf, stepStatus, triesOf } from '../state/progress.js';
@@ -20,6 +23,20 @@ interface Subject {
   waits: Waiting[];
   nameOf: NameOf;
   now: number;
+}
+
+/** The facts that the attempt once had. They take the place of any that would say that they were never reported. */
+function withRemovedFacts(facts: Unknown[], run: RunState, attempt: Attempt, failure: Failure | undefined): Unknown[] {
+  if (!run.removed) return facts;
+  const chosen = chooseLog(run, attempt);
+  const purge = purgeOf(run, attempt.number);
+  const [log, element] = [removedLogNotice(run, chosen?.stream), failure?.element ?? undefined];
+  const gone: Unknown[] = [
+    ...(log ? [{ fact: 'log', element: chosen!.element, reason: log }] : []),
+    ...(purge ? [{ fact: 'messages', reason: `What its steps said or stored ${fateOf(purge)}.` }] : []),
+    ...(purge && failure?.explained === false ? [{ fact: 'cause', element, reason: `It ${fateOf(purge)}.` }] : []),
+  ];
+  return [...gone, ...facts.filter(({ fact }) => fact !== 'cause' || !purge)];
 }
 
 /** Every fact that an answer would be expected to hold and does not. Facts of the whole run come first. */
@@ -72,5 +89,5 @@ export function unknownFacts(
       add('stepStart', 'No start was reported for it.', nameOf(step));
     }
   }
-  return facts;
+  return withRemovedFacts(facts, run, attempt, failure);
 }

@@ -7,5 +7,6 @@ import type { Side } from './differences.js';
 export function baselineLogOf({ run, attempt }: Side, side: Side, step: Step): string | undefined {
   const [wanted, nameOf] = [elementNames(side.attempt)(step), elementNames(attempt)];
   const same = [...attempt.steps.values()].find((other) => nameOf(other) === wanted);
-  return same && logOf(run, attempt, same, tellingTry(same))?.stream;
+  const stream = same && logOf(run, attempt, same, tellingTry(same))?.stream;
+  return run.removed?.logs.has(stream ?? '') ? undefined : stream;
 }

@@ -10,6 +10,7 @@ import { RunInput, attemptOf } from '../diagnosis/run-input.js';
 import { stepsInOrder } from '../diagnosis/steps.js';
 import { PLAN_STREAM } from '../engine-events.js';
 import { chooseLog } from '../logs/choose-log.js';
+import { EARLIER_RUNS_EXPIRED } from '../retention/notices.js';
 import type { RunServices } from '../run-services.js';
 import { withKeptSteps } from '../state/kept-steps.js';
 import { durationOf, elementNames, runStatus, stepStatus, tellingTry, triesOf } from '../state/progress.js';
@@ -132,7 +133,7 @@ async function newLinesOf(
 ): Promise<{ element: string; total: number; lines: NewLine[] } | null> {
   const chosen = chooseLog(side.run, side.attempt, element);
   const old = chosen && baselineLogOf(baseline, side, chosen.step);
-  if (!old) return null;
+  if (!old || side.run.removed?.logs.has(chosen.stream)) return null;
   const known = new Set<string>(['']);
   await eachLine(baseline, old, services, (own) => known.size < MAX_SHAPES && known.add(shapeOf(own)));
   const telling: NewLine[] = [];
@@ -154,10 +155,12 @@ async function lastSuccessBefore({ run, attempt }: Side, services: RunServices):
   const id = services.index.rowOf(run.uuid, attempt);
   const { lastSuccess } = id === undefined ? {} : lineageOf(services.index, id);
   if (lastSuccess !== undefined) return sideAt(services, lastSuccess);
+  const { words, columns } = services.index.table;
+  const isCut = id !== undefined && services.expired.hasAnyOf(words.scope.words[columns.scope[id]!]!);
   throw new Refusal(
     404,
     'NO_BASELINE',
-    'No success of this process on this entity came before it.',
+    `No success of this process on this entity came before it.${isCut ? ` ${EARLIER_RUNS_EXPIRED}` : ''}`,
     'Name a run with baseline_run_uuid.',
   );
 }
@@ -187,6 +190,7 @@ export const compareProcessRuns: Operation<CompareInput, RunServices> = {
     const definition = await definitionDifferences(baseline, side, services);
     const { changed: steps, same } = changedSteps(baseline, side);
     const log = await newLinesOf(baseline, side, element, most, services);
+    const fate = [run, baseline.run].some(({ removed }) => removed?.logs.size) && 'expired or been purged';
     const brief = (differences: Difference[], rows: number): Difference[] =>
       differences.slice(0, rows).map((one) => briefly(one, Math.max(40, maxBytes / 120)));
     const answerWith = (rows: number): JsonObject => {
@@ -208,7 +212,14 @@ export const compareProcessRuns: Operation<CompareInput, RunServices> = {
         unchangedSteps: same,
         logElement: log?.element ?? null,
         newLogLines: log && log.lines.slice(0, rows).toSorted((a, b) => a.line - b.line),
-        unknown: log ? [] : [{ fact: 'log', reason: 'One of the two runs has no log for this step.' }],
+        unknown: log
+          ? []
+          : [
+              {
+                fact: 'log',
+                reason: `One of the two runs has no log for this step${fate ? `, or it has ${fate}` : ''}.`,
+              },
+            ],
         ...(omitted.length > 0 && { omitted: { ...Object.fromEntries(omitted), how: 'Raise maxBytes.' } }),
       };
     };

@@ -199,7 +199,7 @@ async function report(filter: RunFilter, caller: Caller, services: RunServices):
   };
   const rest = {
     flakySteps: flakySteps(selector.rows(window), failed, aftermath, services),
-    hints: selector.hints(window, { status: [...FAILED_RUN_STATUSES] }),
+    hints: selector.hints(window, { status: [...FAILED_RUN_STATUSES] }, earlier?.from),
   };
   const [waiting, ...rows] = await Promise.all([
     waitingRuns(

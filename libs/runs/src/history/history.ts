@@ -1,5 +1,6 @@
 import type { Caller } from '#operations/caller';
 import { isoTime } from '#operations/duration';
+import { Refusal } from '#operations/refusal';
 import { newestFirst } from '../index/scan.js';
 import type { RunServices } from '../run-services.js';
 import { sightOf } from '../visibility.js';
@@ -33,7 +34,10 @@ export function markOf({ index }: RunServices, id: number): RunMark {
 export async function sideAt(services: RunServices, id: number): Promise<Side> {
   const { uuid, attempt } = markOf(services, id);
   const run = await services.runs.load(uuid);
-  return { run, attempt: run.attempts.get(attempt)! };
+  const own = run.attempts.get(attempt);
+  if (!own)
+    throw new Refusal(409, 'JUST_EXPIRED', 'A run that the answer drew on has just expired.', 'Send the call again.');
+  return { run, attempt: own };
 }
 
 /** Whether the failure in this row has happened before, among the runs that the caller may see. */

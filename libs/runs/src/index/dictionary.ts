@@ -18,10 +18,22 @@ export class Dictionary {
     return code;
   }
 
+  /** Gives the next code to a saved word. A forgotten one keeps its place, so that later codes hold. */
+  load(word: string | null): void {
+    if (word === null) this.words.push(null);
+    else this.add(word);
+  }
+
+  forget(word: string): void {
+    this.words[this.codes.get(word)!] = null;
+    this.codes.delete(word);
+  }
+
   /** A byte for each code: 1 if its word passes. */
   mask(passes: (word: string) => boolean): Uint8Array {
     const mask = new Uint8Array(this.size);
-    for (let code = 1; code < mask.length; code++) if (passes(this.words[code]!)) mask[code] = 1;
+    for (let code = 1; code < mask.length; code++)
+      if (this.words[code] !== null && passes(this.words[code]!)) mask[code] = 1;
     return mask;
   }
 

@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { StoredEvent } from '#event-log/event-log';
 import type { View } from '#event-log/follower';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
+import { RUN_EXPIRED, isPurge } from '../retention/markers.js';
 import { failureLine, failureOf } from '../state/failure.js';
 import { codeOf, inputsCodeOf, inputsOf } from '../state/inputs.js';
 import { conditionsOf, leaseOf, retriedStepOf, runStatus } from '../state/progress.js';
@@ -13,6 +14,7 @@ import type { RunStore } from '../state/run-store.js';
 import { CONDITIONS, RUN_STATUSES } from '../statuses.js';
 import { Dictionary } from './dictionary.js';
 import { BLOCK_ROWS } from './row-set.js';
+import { namedAmong, shortKeyOf } from './run-names.js';
 import { MENDED, RunTable, SENDER_SCOPE, SUPERSEDED, WORD_COLUMNS } from './run-table.js';
 import type { WordColumn } from './run-table.js';
 import { Watchers } from './watchers.js';
@@ -48,10 +50,6 @@ interface Written {
   descriptions: number;
 }
 
-function shortKeyOf(key: string): string {
-  return key.slice(key.lastIndexOf('/') + 1).toLowerCase();
-}
-
 /** The view behind lists. What is scanned lies in the table's columns; what only a page shows stays in the view file. */
 export class RunIndex implements View {
   readonly prefixes = [RUN_STREAM, FINDING_STREAM];
@@ -83,12 +81,13 @@ export class RunIndex implements View {
     this.table = new RunTable(Number(db.prepare('SELECT count(*) FROM run_blocks').pluck().get()));
     const blocks = db.prepare<[], [number, number, Buffer]>('SELECT * FROM run_blocks ORDER BY block').raw();
     for (const block of blocks.iterate()) this.table.loadBlock(...block);
-    const words = db.prepare<[], [WordColumn, string]>('SELECT * FROM run_words ORDER BY rowid').raw();
-    for (const [name, word] of words.iterate()) this.table.words[name].add(word);
+    const words = db.prepare<[], [WordColumn, string | null]>('SELECT * FROM run_words ORDER BY rowid').raw();
+    for (const [name, word] of words.iterate()) this.table.words[name].load(word);
     for (const name of WORD_COLUMNS) this.savedWords.set(name, this.table.words[name].size);
   }
 
   async apply(events: StoredEvent[]): Promise<void> {
+    this.removeExpired(events);
     const byRun = new Map<string, StoredEvent[]>();
     for (const event of events) {
       const uuid = runUuidOf(event.stream);
@@ -98,6 +97,7 @@ export class RunIndex implements View {
       this.write(await this.runs.advance(uuid, own));
       this.watchers.changed(uuid);
     }
+    if (events.some(isPurge)) this.forgetUnusedFailures();
   }
 
   save(): void {
@@ -122,14 +122,17 @@ export class RunIndex implements View {
     return this.readText.get(id)!;
   }
 
-  /** Rows of the runs whose UUID starts with the reference, or whose key is it or ends with it after a slash. */
+  /** Undefined for the row of a run that has expired. */
+  uuidAt(id: number): string | undefined {
+    return this.readText.get(id)?.uuid;
+  }
+
+  rowsOf(uuid: string): number[] {
+    return this.withUuidIn.all(uuid, uuid).map(({ id }) => id);
+  }
+
   named(reference: string): RowText[] {
-    const lower = reference.toLowerCase();
-    const byKey = this.withShortKey
-      .all(shortKeyOf(lower))
-      .filter(({ key }) => `/${key.toLowerCase()}`.endsWith(`/${lower}`));
-    const byUuid = /^[0-9a-f-]{6,36}$/.test(lower) ? this.withUuidIn.all(lower, `${lower}g`) : [];
-    return [...byKey, ...byUuid];
+    return namedAmong(reference, this.withShortKey, this.withUuidIn);
   }
 
   label(name: string): LabelColumn {
@@ -178,6 +181,7 @@ export class RunIndex implements View {
         attempt: attempt.number,
         state: RUN_STATUSES.indexOf(runStatus(attempt)) | flags,
         conditions: flags ? 0 : conditionsOf(attempt).reduce((bits, name) => bits | (1 << CONDITIONS.indexOf(name)), 0),
+        holdsLogs: Number(run.holdsLogs === true),
         startKnown: Number(attempt.startedAt !== undefined),
       };
       table.set(id, row, run.changedAt);
@@ -190,6 +194,24 @@ export class RunIndex implements View {
       }
       supersededAt = Math.min(supersededAt, attempt.arrivedAt);
     }
+  }
+
+  private removeExpired(events: StoredEvent[]): void {
+    const uuids = events.filter(({ type }) => type === RUN_EXPIRED).map(({ stream }) => runUuidOf(stream));
+    if (uuids.length === 0) return;
+    const remove = this.db.prepare<[string], number>('DELETE FROM runs WHERE uuid = ? RETURNING id').pluck();
+    this.table.remove(uuids.flatMap((uuid) => remove.all(uuid)));
+    // What `written` knows of a run that has been taken up again would name rows that are gone.
+    for (const uuid of uuids) this.runs.forget(uuid);
+  }
+
+  /** A fingerprint is a digest of a log's line, against which a guess at a secret could be tried. */
+  private forgetUnusedFailures(): void {
+    const { words, rowsByFailure } = this.table;
+    const unused = words.failure.words.filter((word, code) => word !== null && rowsByFailure.of(code).length === 0);
+    for (const word of unused) words.failure.forget(word!);
+    const sql = "UPDATE run_words SET word = NULL WHERE name = 'failure' AND word IN (SELECT value FROM json_each(?))";
+    this.db.prepare(sql).run(JSON.stringify(unused));
   }
 
   private writeLabels(id: number, labels: Record<string, string>): void {

@@ -10,6 +10,8 @@ export const STATUS_BITS = 0x0f;
 export const SUPERSEDED = 0x10;
 /** The run's latest attempt is a later one, and completed. */
 export const MENDED = 0x20;
+/** The whole byte, in the row of a run that has expired. No scan meets such a row, and a rebuild has none. */
+export const REMOVED = 0xff;
 
 /** The word in `scope` of a run with no entity is this, followed by its sender. Otherwise it is the entity's UUID. */
 export const SENDER_SCOPE = '@';
@@ -45,6 +47,7 @@ const TYPES = {
   /** A bit for each of CONDITIONS. */
   conditions: Uint8Array,
   startKnown: Uint8Array,
+  holdsLogs: Uint8Array,
 };
 type ColumnName = keyof typeof TYPES;
 const NAMES = Object.keys(TYPES) as ColumnName[];
@@ -122,6 +125,21 @@ export class RunTable {
     this.dirtyBlocks.add(block);
   }
 
+  remove(ids: number[]): void {
+    const { columns } = this;
+    const gone = new Set(ids);
+    this.rowsByScope.remove(gone, columns.scope);
+    this.rowsByFailure.remove(gone, columns.failure);
+    this.moves = this.moves.filter(({ id }) => !gone.has(id));
+    for (const id of ids) {
+      this.rowsByState.get(columns.state[id]!)!.put(id, false);
+      for (const name of NAMES) columns[name][id] = 0;
+      columns.time[id] = columns.finishedAt[id] = NaN;
+      columns.state[id] = REMOVED;
+      this.dirtyBlocks.add(Math.floor(id / BLOCK_ROWS));
+    }
+  }
+
   /** Runs `read` on the rows as they were at `horizon`, so that none can cross a cursor or a filter between two pages. */
   asAt<Result>(horizon: number, read: () => Result): Result {
     const later = this.moves.slice(this.moves.findLastIndex(({ at }) => at <= horizon) + 1);
@@ -180,7 +198,7 @@ export class RunTable {
     const state = this.columns.state[id]!;
     let rows = this.rowsByState.get(state);
     if (!rows) this.rowsByState.set(state, (rows = new RowSet(this.capacity / BLOCK_ROWS)));
-    rows.put(id, true);
+    rows.put(id, state !== REMOVED);
     widen(this.spans.time, block, this.columns.time[id]!);
     widen(this.spans.finishedAt, block, this.columns.finishedAt[id]!);
     this.touch(this.columns.scope[id]!, this.columns.arrivedAt[id]!);

@@ -8,6 +8,7 @@ import type { Operation } from '#operations/operation';
 import { fitRows } from '#operations/paging';
 import { invalid, messageOf } from '#operations/refusal';
 import { RunInput, attemptOf } from '../diagnosis/run-input.js';
+import { removedLogNotice } from '../retention/notices.js';
 import type { RunServices } from '../run-services.js';
 import { elementNames } from '../state/progress.js';
 import { findRun } from '../visibility.js';
@@ -32,7 +33,9 @@ class LogInput extends RunInput {
 export interface LogAnswer {
   element: string | null;
   stepAttempt: number | null;
-  totalLines: number;
+  /** Null for a log that has been removed. */
+  totalLines: number | null;
+  removed?: 'expired' | 'purged';
   passages: Passage[];
   /** With `search`: how many lines in the range match. */
   matches?: number;
@@ -130,6 +133,8 @@ export const getRunLog: Operation<LogInput, RunServices> = {
   kind: 'read',
   collection: 'diagnose',
   route: { method: 'GET', path: '/process-runs/:run_uuid/log' },
+  // Whoever looks for a leaked secret would leak it into the audit.
+  unshown: ['search'],
   input: LogInput,
   async handle(input, caller, services): Promise<LogAnswer> {
     const { startLine, endLine, search, maxBytes } = input;
@@ -143,7 +148,8 @@ export const getRunLog: Operation<LogInput, RunServices> = {
       .filter((name) => name !== chosen?.element);
     const listed = others.slice(0, LISTED_ELEMENTS);
     while (listed.length > 0 && jsonBytes(listed) > maxBytes / 8) listed.pop();
-    const log = chosen && (await services.logs.load(chosen.stream));
+    const gone = removedLogNotice(run, chosen?.stream);
+    const log = chosen && !gone && (await services.logs.load(chosen.stream));
     const segments = log
       ? await services.logs.segments(log, new Redactor(services.runs.secretsOf(run)), chosen.ended)
       : [];
@@ -165,6 +171,7 @@ export const getRunLog: Operation<LogInput, RunServices> = {
       const shown = lines.slice(0, count);
       const short = more || count < lines.length;
       const hints = [
+        gone,
         !chosen && 'No log was reported for this.',
         missing > 0 && `${missing} bytes of this log never arrived.`,
         cut > 0 && 'Long lines end in … where they are cut. Raise maxBytes for more of them.',
@@ -177,12 +184,13 @@ export const getRunLog: Operation<LogInput, RunServices> = {
       return {
         element: chosen?.element ?? null,
         stepAttempt: chosen?.stepAttempt ?? null,
-        totalLines,
+        totalLines: gone ? null : totalLines,
+        removed: chosen && run.removed?.logs.get(chosen.stream)?.reason,
         passages: toPassages(backward ? shown.toReversed() : shown),
-        matches,
+        matches: gone ? undefined : matches,
         nextStartLine: short && !backward ? shown.at(-1)![0] + 1 : null,
         otherElements: listed,
-        hints: hints.filter((hint) => hint !== false),
+        hints: hints.filter((hint) => typeof hint === 'string'),
       };
     });
   },

@@ -100,6 +100,14 @@ export class LogStore {
     return shapes;
   }
 
+  /** For logs that have been deleted. */
+  forget(streams: string[]): void {
+    const gone = new Set(streams);
+    for (const stream of streams) this.logs.delete(stream);
+    for (const cache of [this.readers, this.shapes])
+      for (const key of [...cache.keys()].filter((own) => gone.has(own.split(' ')[0]!))) cache.delete(key);
+  }
+
   /** A log that only grew since the last reading is read from where that stopped. */
   private async withReader<Result>(
     log: StepLog,

@@ -10,6 +10,7 @@ import type { Operation } from '#operations/operation';
 import { Budgeted, DEFAULT_MAX_BYTES, fitRows } from '#operations/paging';
 import { SUPERSEDED } from '../index/run-table.js';
 import { newestFirst } from '../index/scan.js';
+import { EARLIER_RUNS_EXPIRED } from '../retention/notices.js';
 import type { RunServices } from '../run-services.js';
 import { rowAt } from './list-process-runs.js';
 
@@ -27,7 +28,7 @@ export const getEntitySummary: Operation<SummaryInput, RunServices & { checks: E
   collection: 'explore',
   route: { method: 'GET', path: '/entities/:entity_uuid/summary' },
   input: SummaryInput,
-  handle({ entity_uuid: reference, maxBytes }, caller, { catalog, checks, index }) {
+  handle({ entity_uuid: reference, maxBytes }, caller, { catalog, checks, index, expired }) {
     const sight = CatalogSight.of(caller, catalog);
     const entity = sight.entity(reference);
     const { table } = index;
@@ -72,6 +73,7 @@ export const getEntitySummary: Operation<SummaryInput, RunServices & { checks: E
           failure,
         })),
         runCount: ids.length,
+        ...(expired.hasAnyOf(entity.uuid) && { hints: [EARLIER_RUNS_EXPIRED] }),
         ...(omitted.length > 0 && {
           omitted: {
             ...Object.fromEntries(omitted),

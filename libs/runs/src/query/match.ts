@@ -1,13 +1,16 @@
 import type { Defined } from '#catalog/definitions';
 import type { Caller } from '#operations/caller';
+import { Refusal } from '#operations/refusal';
 import type { RowSet } from '../index/row-set.js';
 import { MENDED, STATUS_BITS, SUPERSEDED } from '../index/run-table.js';
 import type { RunTable, WordColumn } from '../index/run-table.js';
 import { select } from '../index/scan.js';
 import type { Mask, Selection } from '../index/scan.js';
+import { expiredWindowHint } from '../retention/notices.js';
 import type { RunServices, Silence } from '../run-services.js';
 import { CONDITIONS, FAILED_RUN_STATUSES, RUN_STATUSES } from '../statuses.js';
 import type { RunStatus } from '../statuses.js';
+import { sees } from '../visibility.js';
 import type { Sight } from '../visibility.js';
 import type { ListBody } from './list-input.js';
 import { References } from './references.js';
@@ -21,8 +24,8 @@ type Span = Pick<Window, 'from' | 'to'>;
 
 export interface Selector {
   rows(window: Span, narrowing?: Narrowing): RowSet;
-  /** They count what narrowly missed. */
-  hints(window: Span, narrowing?: Narrowing): string[];
+  /** They count what narrowly missed. `earliest` is how far back the answer looks, if that is before the window. */
+  hints(window: Span, narrowing?: Narrowing, earliest?: number): string[];
 }
 
 const statusOf = (state: number): RunStatus | undefined => RUN_STATUSES[state & STATUS_BITS];
@@ -68,7 +71,18 @@ export function selectorFor(
     ...(entities ? [(entity?: Defined<'Entity'>): boolean => entities.has(entity?.uuid ?? '')] : []),
     ...(resources ? [(entity?: Defined<'Entity'>): boolean => resources.has(entity?.resource ?? '')] : []),
   ];
-  const masks = [...scopeMasks(table, sight, scopeTests), ...wordMasks(body, references, services)];
+  const expiryHint = (window: Span): string | false => {
+    const last = services.expired.latestIn(window, (scope) => {
+      const entity = services.catalog.of('Entity').withUuid(scope);
+      const isWanted = scopeTests.every((test) => test(entity)) && (teams?.has(entity?.team ?? '') ?? true);
+      return isWanted && sees(caller, scope, services.catalog);
+    });
+    return last !== undefined && expiredWindowHint(last);
+  };
+  const masks = [
+    ...scopeMasks(table, sight, scopeTests),
+    ...orExpired(() => wordMasks(body, references, services), expiryHint),
+  ];
   const teamMasks = teams ? scopeMasks(table, sight, [(entity) => teams.has(entity?.team ?? '')]) : [];
   const current = (state: number): boolean => body.anyAttempt || horizon !== undefined || !(state & SUPERSEDED);
 
@@ -96,7 +110,7 @@ export function selectorFor(
   const mayHide = ({ source, since, entities: own }: Silence, { to }: Span): boolean =>
     to > since && (sources?.has(source) ?? true) && (own.length > 0 ? own.some(isAskedFor) : caller.rights.can('read'));
 
-  function hints(window: Span, narrowing: Narrowing = {}): string[] {
+  function hints(window: Span, narrowing: Narrowing = {}, earliest: number = window.from): string[] {
     const selection = selectionOf(window, narrowing);
     const { status = body.status } = narrowing;
     const [teamless] = teams ? scopeMasks(table, sight, [(entity) => entity?.team === undefined]) : [];
@@ -107,6 +121,7 @@ export function selectorFor(
     return [
       !caller.rights.canSomewhere('read') &&
         'You hold no read permission, so you see only runs that you reported without an entity. Ask an admin for the viewer role.',
+      expiryHint({ from: earliest, to: window.to }),
       ...silent.slice(0, NAMED_SILENCES),
       silent.length > NAMED_SILENCES &&
         `${counted(silent.length - NAMED_SILENCES, 'more source is', 'more sources are')} stale.`,
@@ -119,6 +134,17 @@ export function selectorFor(
   }
 
   return { rows: (window, narrowing) => select(table, selectionOf(window, narrowing)), hints };
+}
+
+/** A word that only expired runs had is no longer found, which must not read as if no run ever had it. */
+function orExpired(find: () => Mask[], expiryHint: (window: Span) => string | false): Mask[] {
+  try {
+    return find();
+  } catch (error) {
+    if (!(error instanceof Refusal) || error.status !== 404) throw error;
+    const hint = [error.hint, expiryHint({ from: -Infinity, to: Infinity })].filter(Boolean).join(' ');
+    throw new Refusal(error.status, error.code, error.message, hint);
+  }
 }
 
 function wordMasks(body: ListBody, references: References, { index }: RunServices): Mask[] {

@@ -8,6 +8,7 @@ import type { Finding, LogBody, RunEvent } from '../events.js';
 import type { LogStore } from '../logs/log-store.js';
 import type { Chunk } from '../logs/place-chunks.js';
 import { logStreamOf } from '../logs/step-log.js';
+import { admitted, withoutPurged } from '../retention/admit-events.js';
 import { culpritOf } from '../state/failure.js';
 import { reportedAttempt } from '../state/run-state.js';
 import type { RunState } from '../state/run-state.js';
@@ -57,9 +58,10 @@ export class Recorder {
       const run = await this.runs.load(report.uuid);
       const existed = run.revision > 0;
       const redactor = new Redactor([...this.runs.secretsOf(run), ...report.events.flatMap(secretsOfEvent)]);
-      const fresh = this.freshEvents(run, report, redactor);
+      const events = admitted(run, report.events);
+      const fresh = withoutPurged(run, this.freshEvents(run, { ...report, events }, redactor));
       const accepted = fresh.length;
-      const chunks = chunksByStream(run, report.events, redactor, this.sealer, fresh);
+      const chunks = chunksByStream(run, events, redactor, this.sealer, fresh);
       if (!existed && fresh[0])
         fresh[0].origin = { sender: report.sender, key: redactor.text(report.key), via: report.via };
 
@@ -94,11 +96,17 @@ export class Recorder {
     return this.queue.run(uuid, () => this.noteFindings(uuid, redactor, [logStream]));
   }
 
+  /** Does the work while no report of the run is being stored. It is done again if another writer came first. */
+  inTurn(uuid: string, work: () => Promise<void>): Promise<void> {
+    return this.queue.run(uuid, work);
+  }
+
   private async noteFindings(uuid: string, redactor: Redactor, streams?: string[]): Promise<void> {
     const run = await this.runs.load(uuid);
     const findings: NewEvent<Finding>[] = [];
     for (const stream of streams ??
       [...run.attempts.values()].flatMap((attempt) => culpritOf(run, attempt)?.log?.stream ?? [])) {
+      if (run.removed?.logs.has(stream)) continue;
       const log = await this.logs.load(stream);
       const known = run.findings.get(stream);
       if (known?.logRevision === log.revision && redactor.known(known.message ?? '') === (known.message ?? ''))

@@ -6,6 +6,7 @@ import { fingerprintOf } from '#evidence/fingerprint';
 import { TELLING, saysNothing, scoreLine } from '#evidence/line-kinds';
 import { LogReader } from '#evidence/log-reader';
 import { logStreamOf } from '../logs/step-log.js';
+import { purgeOf } from '../retention/evolve-removed.js';
 import { FAILED_RUN_STATUSES, isStepFailure } from '../statuses.js';
 import { ancestorsOf, elementNames, hasBegun, innermost, tellingTry, triesOf } from './progress.js';
 import { compareText } from './final-of.js';
@@ -132,13 +133,15 @@ export function failureOf(run: RunState, attempt: Attempt): Failure | undefined 
   const timedOut = ending?.status === 'Timeout' || finish.status === 'Timeout';
   const exit = describeExit(ending?.exitCode ?? Number(EXIT_CODE.exec(own ?? '')?.[1]));
   const signalled = exit?.startsWith('Terminated') ? exit : undefined;
-  const finding = culprit?.log && run.findings.get(culprit.log.stream);
+  const stream = culprit?.log?.stream ?? '';
+  const finding = run.removed?.logs.get(stream)?.reason === 'purged' ? undefined : run.findings.get(stream);
   const logged = finding?.message ?? undefined;
   // What a process said before a signal ended it does not say who sent the signal, or why.
   const relevant =
     !signalled || ENDS_PROCESSES.includes(finding?.category ?? 'unknown') || !EXTERNAL_SIGNALS.test(signalled);
   const cause = causeOf(own, relevant ? logged : undefined, outer);
-  const message = cause ?? signalled ?? own ?? exit ?? outer.find(Boolean) ?? (timedOut ? 'Timed out' : null);
+  const unsaid = purgeOf(run, attempt.number) ? 'Its reason was purged' : null;
+  const message = cause ?? signalled ?? own ?? exit ?? outer.find(Boolean) ?? (timedOut ? 'Timed out' : unsaid);
   const element = culprit ? elementNames(attempt)(culprit.step) : null;
   const stated = categoryOf(cause ?? '');
   const category = stated === 'unknown' && relevant ? (finding?.category ?? stated) : stated;

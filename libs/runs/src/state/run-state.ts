@@ -2,6 +2,8 @@ import { jsonBytes } from '#operations/json';
 import { START_ABANDONED } from '../engine-events.js';
 import type { EngineEvent } from '../engine-events.js';
 import type { Description, Finding, RunEvent, StepFields } from '../events.js';
+import { evolveRemoved } from '../retention/evolve-removed.js';
+import type { Removed } from '../retention/markers.js';
 import { ENDED_RUN_STATUSES, ENDED_STEP_STATUSES, isStepFailure } from '../statuses.js';
 import { beginExecuted, evolveExecuted, firstLease } from './executed.js';
 import type { Executed, Lease } from './executed.js';
@@ -80,7 +82,7 @@ export interface RunState {
   key: string;
   via?: string;
   revision: number;
-  /** The revisions that hold an abandoned start, and so no event of the run. */
+  /** The revisions that hold no event of the run: an abandoned start, or what has expired. */
   abandoned: number[];
   findingRevision: number;
   /** When the log took the latest event. */
@@ -95,6 +97,9 @@ export interface RunState {
   resumptions?: Resumptions;
   sealed: string[];
   findings: Map<string, Finding>;
+  /** Whether it has a log that has not been removed. */
+  holdsLogs?: boolean;
+  removed?: Removed;
 }
 
 export function emptyRun(uuid: string): RunState {
@@ -131,6 +136,7 @@ export function evolve(run: RunState, event: RunEvent, recordedAt: number): void
   if (event.identity) run.identities.add(event.identity);
   if (event.origin) Object.assign(run, event.origin);
   if (event.sealed) run.sealed.push(event.sealed);
+  if (evolveRemoved(run, event)) return;
   const attempt = attemptFor(run, event, recordedAt);
 
   switch (event.type) {

@@ -4,6 +4,8 @@ import type { Sealer } from '#event-log/sealer';
 import { Redactor } from '#evidence/redactor';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
 import type { Finding, RunEvent } from '../events.js';
+import { RUN_EXPIRED, takesBack } from '../retention/markers.js';
+import { asRemoved } from '../retention/purged-form.js';
 import { sealedInputsOf } from './inputs.js';
 import { splitAttempts } from './resumptions.js';
 import { emptyRun, evolve } from './run-state.js';
@@ -45,8 +47,14 @@ export class RunStore {
 
   /** The run as the log has it now. One that does not exist has revision 0. */
   async load(uuid: string): Promise<RunState> {
-    const run = this.cache.get(uuid) ?? emptyRun(uuid);
-    this.take(run, await this.log.read(RUN_STREAM + uuid, { from: run.revision + 1 }));
+    let run = this.cache.get(uuid) ?? emptyRun(uuid);
+    let events = await this.log.read(RUN_STREAM + uuid, { from: run.revision + 1 });
+    if (events.some(takesBack)) {
+      events = asRemoved(await this.log.read(RUN_STREAM + uuid));
+      run = emptyRun(uuid);
+      if (events[0]!.type === RUN_EXPIRED) run.revision = events[0]!.revision - 1;
+    }
+    this.take(run, events);
     if (run.revision > 0) this.take(run, await this.log.read(FINDING_STREAM + uuid, { from: run.findingRevision + 1 }));
     return run;
   }
@@ -60,9 +68,9 @@ export class RunStore {
       if (event.at <= time) evolve(past, event, recordedAt);
     }
     splitAttempts(past);
-    const { sender, key, sealed, findings } = run;
+    const { sender, key, sealed, findings, removed } = run;
     maskEarlier(past, new Redactor(this.secretsOf(run)));
-    return Object.assign(past, { sender, key, sealed, findings });
+    return Object.assign(past, { sender, key, sealed, findings, removed });
   }
 
   /** The run, at least as the views have it. */
@@ -73,7 +81,12 @@ export class RunStore {
   /** The run, at least up to these events of it. The log is read only if earlier ones are missing. */
   advance(uuid: string, events: StoredEvent[]): RunState | Promise<RunState> {
     const run = this.cache.get(uuid) ?? emptyRun(uuid);
-    return this.take(run, events) && run.revision > 0 ? run : this.load(uuid);
+    return !events.some(takesBack) && this.take(run, events) && run.revision > 0 ? run : this.load(uuid);
+  }
+
+  /** For a run whose stored events have been changed or deleted. */
+  forget(uuid: string): void {
+    this.cache.delete(uuid);
   }
 
   /** The secrets that the run's parameters held. */

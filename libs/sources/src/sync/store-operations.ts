@@ -26,7 +26,10 @@ class FindInput {
 
 export function hasEvents(events: EventName[], { user }: Caller, { runs }: RunServices): Promise<boolean[]> {
   return Promise.all(
-    events.map(async ({ run, id }) => (await runs.load(runUuidFor(user, run))).identities.has(digest(`id ${id}`))),
+    events.map(async ({ run, id }) => {
+      const [{ identities, removed }, identity] = [await runs.load(runUuidFor(user, run)), digest(`id ${id}`)];
+      return identities.has(identity) || (removed?.expired?.marks.includes(identity) ?? false);
+    }),
   );
 }
 

@@ -26,18 +26,19 @@ const SPARES: Record<string, object> = {
 };
 
 it.each(Object.keys(KINDS))('writes, reads, deletes and defines again a %s', async (kind) => {
-  await lens.apply({ kind, slug: 'spare', ...SPARES[kind] });
-  const { uuid, definition } = await read(kind, 'spare');
+  const slug = kind === 'Retention' ? 'default' : 'spare';
+  await lens.apply({ kind, slug, ...SPARES[kind] });
+  const { uuid, definition } = await read(kind, slug);
   expect((await lens.apply(definition)).unchanged).toBe(1);
-  const { key } = await remove(kind, 'spare');
+  const { key } = await remove(kind, slug);
   for (const reopen of [() => undefined, () => lens.restart(), rebuild]) {
     await reopen();
     expect(await keysOf(kind)).not.toContain(key);
     expect((await refusalOf(read(kind, uuid))).status).toBe(404);
-    expect((await refusalOf(remove(kind, 'spare'))).status).toBe(404);
+    expect((await refusalOf(remove(kind, slug))).status).toBe(404);
   }
   expect((await lens.apply(definition)).created).toBe(1);
-  expect(await read(kind, 'spare')).toEqual({ uuid, definition });
+  expect(await read(kind, slug)).toEqual({ uuid, definition });
 });
 
 it.each([

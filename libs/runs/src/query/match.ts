@@ -73,6 +73,7 @@ export function selectorFor(
   ];
   const expiryHint = (window: Span): string | false => {
     const last = services.expired.latestIn(window, (scope) => {
+      if (entities?.has(scope) === false) return false;
       const entity = services.catalog.of('Entity').withUuid(scope);
       const isWanted = scopeTests.every((test) => test(entity)) && (teams?.has(entity?.team ?? '') ?? true);
       return isWanted && sees(caller, scope, services.catalog);

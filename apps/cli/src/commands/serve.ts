@@ -121,6 +121,7 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
           });
     instance.services.dispatcher.start().catch((err: unknown) => logger.error({ err }, 'fault'));
     instance.services.poller.start();
+    instance.services.sweeper.start();
     // Where others can reach the server, whoever reads its output is not to become admin by that.
     const isLocal = LOOPBACK.test(host) && publicUrl === undefined;
     const signIn = isLocal

@@ -4,6 +4,8 @@ import type { Sealer } from '#event-log/sealer';
 import { Redactor } from '#evidence/redactor';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
 import type { Finding, RunEvent } from '../events.js';
+import { RUN_EXPIRED, takesBack } from '../retention/markers.js';
+import { asRemoved } from '../retention/purged-form.js';
 import { sealedInputsOf } from './inputs.js';
 import { splitAttempts } from './resumptions.js';
 import { emptyRun, evolve } from './run-state.js';
@@ -45,8 +47,14 @@ export class RunStore {
 
   /** The run as the log has it now. One that does not exist has revision 0. */
   async load(uuid: string): Promise<RunState> {
-    const run = this.cache.get(uuid) ?? emptyRun(uuid);
-    this.take(run, await this.log.read(RUN_STREAM + uuid, { from: run.revision + 1 }));
+    let run = this.cache.get(uuid) ?? emptyRun(uuid);
+    let events = await this.log.read(RUN_STREAM + uuid, { from: run.revision + 1 });
+    if (events.some(takesBack)) {
+      events = asRemoved(await this.log.read(RUN_STREAM + uuid));
+      run = emptyRun(uuid);
+      if (events[0]!.type === RUN_EXPIRED) run.revision = events[0]!.revision - 1;
+    }
+    this.take(run, events);
     if (run.revision > 0) this.take(run, await this.log.read(FINDING_STREAM + uuid, { from: run.findingRevision + 1 }));
     return run;
   }
@@ -58,9 +66,9 @@ export class RunStore {
     for (const { type, data, recordedAt } of stored.filter(counts))
       evolve(past, Object.assign(data, { type }), recordedAt);
     splitAttempts(past);
-    const { sender, key, sealed, imported } = run;
+    const { sender, key, sealed, imported, removed } = run;
     maskEarlier(past, new Redactor(this.secretsOf(run)));
-    return Object.assign(past, { sender, key, sealed, imported });
+    return Object.assign(past, { sender, key, sealed, imported, removed });
   }
 
   /** The run, at least as the views have it. */
@@ -71,7 +79,12 @@ export class RunStore {
   /** The run, at least up to these events of it. The log is read only if earlier ones are missing. */
   advance(uuid: string, events: StoredEvent[]): RunState | Promise<RunState> {
     const run = this.cache.get(uuid) ?? emptyRun(uuid);
-    return this.take(run, events) && run.revision > 0 ? run : this.load(uuid);
+    return !events.some(takesBack) && this.take(run, events) && run.revision > 0 ? run : this.load(uuid);
+  }
+
+  /** For a run whose stored events have been changed or deleted. */
+  forget(uuid: string): void {
+    this.cache.delete(uuid);
   }
 
   /** The secrets that the run's parameters held. */

@@ -8,6 +8,7 @@ import { benchEvidence } from './evidence.js';
 import { benchIngest } from './ingest.js';
 import { startPostgres } from './postgres.js';
 import { benchQueries } from './queries.js';
+import { benchReplay } from './replay.js';
 
 const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '1000000' } },
@@ -22,6 +23,7 @@ try {
   if (wanted('evidence')) await benchEvidence(join(folder, 'evidence'));
   if (wanted('engine')) await benchEngine(folder, postgres!.url);
   if (wanted('ingest')) await benchIngest(join(folder, 'ingest'));
+  if (wanted('replay')) await benchReplay(join(folder, 'replay'));
   if (wanted('catalog')) await benchCatalog(join(folder, 'catalog'));
   if (wanted('queries')) await benchQueries(join(folder, 'queries'), postgres!.url, Number(values.runs));
 } finally {

@@ -143,6 +143,17 @@ describe('a replay', () => {
     });
   });
 
+  it('of a purged run is refused, and a dry run passes that run over', async () => {
+    await record({ elements: [send('a')] });
+    const [{ uuid }] = (await lens.list()).items;
+    await lens.call('purge_run_logs', { run_uuid: uuid });
+    const file = await fileOf(uuid);
+    expect(() => replayRun(file)).toThrow('purged');
+    expect(diagnoseRun(file).status).toBe('Completed');
+    const body = { definitions: [deploy({ elements: [send('b')] })], dryRun: true };
+    expect((await lens.call('apply_definitions', { body })).impact).toMatchObject([{ replayed: 0 }]);
+  });
+
   it.each([
     [{ outcomes: { shipp: 'Success' } }, 'Did you mean ship'],
     [{ outcomes: { ship: 'Fine' } }, 'Success, Failed, Timeout'],

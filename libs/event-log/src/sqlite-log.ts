@@ -101,13 +101,13 @@ export class SqliteLog implements EventLog {
 
   async delete(stream: string, before?: number): Promise<void> {
     this.commit();
-    this.recent = [];
     await this.eraser.delete(stream, before);
+    this.recent = [];
   }
 
   async rewrite(stream: string, revision: number, data: unknown): Promise<void> {
-    this.recent = [];
     await this.eraser.rewrite(stream, revision, data);
+    this.recent = [];
   }
 
   async scrub(): Promise<void> {

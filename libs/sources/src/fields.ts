@@ -37,3 +37,8 @@ export function repositoryEntity(path: string | undefined): Pick<Description, 'e
 export function namespaceEntity(name: string | undefined): Pick<Description, 'entity' | 'entityName'> {
   return name === undefined ? {} : { entity: `namespaces/${name}`, entityName: name };
 }
+
+export function labelsOf(labels: Record<string, string | undefined>): Record<string, string> | undefined {
+  const known = Object.entries(labels).filter((entry): entry is [string, string] => entry[1] !== undefined);
+  return known.length > 0 ? Object.fromEntries(known) : undefined;
+}

@@ -123,7 +123,7 @@ export async function impactOf(
       ? []
       : recentRuns(process.slug, caller, services)) {
       const run = await runs.load(uuid);
-      if (events + run.revision > EVENTS_IN_ALL) continue;
+      if (run.removed?.purged ?? events + run.revision > EVENTS_IN_ALL) continue;
       events += run.revision;
       const recording = readRecording(await recordingTextOf(run, 'none', caller, services));
       const change = changeIn(new RecordedRun(recording), today!, coming!);

@@ -33,6 +33,7 @@ export class RecordedRun {
     const version = events[0]?.plan;
     if (version === undefined)
       throw new Error('Another system ran it, so there is no process to replay. runlens why FILE diagnoses it.');
+    if (head.purged) throw new Error('It was purged, and its requests and stored values went with its logs.');
     const pinned = plans.get(version);
     if (!pinned) throw new Error('It was exported without its definitions. They need control:processes on its entity.');
     try {

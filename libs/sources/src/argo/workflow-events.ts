@@ -1,8 +1,8 @@
 import type { JsonObject } from '#operations/json';
 import type { Description, ReportedEvent } from '#runs/events';
 import type { EndedRunStatus } from '#runs/statuses';
-import { namespaceEntity, objectAt, textAt, timeAt } from '../fields.js';
-import { labelsOf, metadataOf, parametersOf, runKey, spanOf } from '../kubernetes/metadata.js';
+import { labelsOf, namespaceEntity, objectAt, textAt, timeAt } from '../fields.js';
+import { metadataOf, parametersOf, runKey, spanOf } from '../kubernetes/metadata.js';
 import type { Metadata } from '../kubernetes/metadata.js';
 import { wordAt } from '../kubernetes/status.js';
 import { Unreadable } from '../source-file.js';

@@ -60,11 +60,6 @@ export function parametersOf(list: unknown): JsonObject | undefined {
     : undefined;
 }
 
-export function labelsOf(labels: Record<string, string | undefined>): Record<string, string> | undefined {
-  const known = Object.entries(labels).filter((entry): entry is [string, string] => entry[1] !== undefined);
-  return known.length > 0 ? Object.fromEntries(known) : undefined;
-}
-
 /** The first and the last of ISO times in UTC. */
 export function spanOf(times: (string | undefined)[]): { first: string | undefined; last: string | undefined } {
   const known = times.filter((time) => time !== undefined).toSorted();

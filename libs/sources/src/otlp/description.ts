@@ -1,7 +1,6 @@
 import type { JsonObject } from '#operations/json';
 import type { Description } from '#runs/events';
-import { repositoryEntity } from '../fields.js';
-import { labelsOf } from '../kubernetes/metadata.js';
+import { labelsOf, repositoryEntity } from '../fields.js';
 import { githubJobOf } from './readings.js';
 import type { Signal } from './requests.js';
 import { factOf } from './values.js';

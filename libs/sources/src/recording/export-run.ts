@@ -14,6 +14,7 @@ import { RUN_STREAM } from '#runs/events';
 import type { Description, RunEvent } from '#runs/events';
 import { logEvents } from '../log-events.js';
 import { logStreamOf } from '#runs/logs/step-log';
+import { LOGS_REMOVED, RUN_EXPIRED } from '#runs/retention/markers';
 import type { RunServices } from '#runs/run-services';
 import { culpritOf } from '#runs/state/failure';
 import { describe, reportedAttempt } from '#runs/state/run-state';
@@ -25,6 +26,9 @@ import type { RecordedLog, RecordedPlan, RecordingHead, RecordingLine } from './
 const MAX_LOG_BYTES = 100 * 1024 * 1024;
 const LOG_CHOICES = ['all', 'failed', 'none'] as const;
 type LogChoice = (typeof LOG_CHOICES)[number];
+
+/** They tell of how the run is stored, not of what it did. */
+const OF_THE_STORE = new Set([START_ABANDONED, 'LogStarted', LOGS_REMOVED, RUN_EXPIRED]);
 
 class ExportInput {
   @Required(text(), RUN_REFERENCE) run_uuid!: string;
@@ -38,7 +42,7 @@ async function eventsOf(run: RunState, caller: Caller, { log, runs, catalog }: R
     RunEvent & Description
   >[];
   return stored
-    .filter(({ type }) => type !== START_ABANDONED && type !== 'LogStarted')
+    .filter(({ type }) => !OF_THE_STORE.has(type))
     .map(({ revision: number, type, data: { at, entity: uuid, ...data } }) => {
       const {
         identity: _identity,
@@ -120,6 +124,7 @@ export async function recordingTextOf(
   const withheld = plans.length > 0 && !rights.can('control:processes', entity) && !rights.can('manage:definitions');
   const omitted = [
     ...(withheld ? ['The definitions: they need control:processes on the entity, or manage:definitions.'] : []),
+    ...(run.removed?.logs.size ? ['Logs that have expired or were purged, with the reasons that only they gave.'] : []),
     ...(choice === 'all' ? [] : [`Logs: it was exported with logs set to ${choice}.`]),
   ];
   const head: RecordingHead = {
@@ -128,6 +133,7 @@ export async function recordingTextOf(
     run: run.imported ? run.key.slice(RECORDING_KEY.length) : run.uuid,
     entityName: entity?.name,
     team: entity?.team,
+    purged: run.removed?.purged && true,
     omitted: omitted.length > 0 ? omitted : undefined,
   };
   const lines: RecordingLine[] = [

@@ -20,6 +20,8 @@ export interface RecordingHead {
   run: string;
   entityName?: string;
   team?: string;
+  /** Its messages, requests and stored values went with its logs. */
+  purged?: true;
   /** What the file lacks, and why. */
   omitted?: string[];
 }

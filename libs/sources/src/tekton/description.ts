@@ -1,7 +1,7 @@
 import type { JsonObject } from '#operations/json';
 import type { Description } from '#runs/events';
-import { namespaceEntity, objectAt, repositoryEntity, textAt } from '../fields.js';
-import { labelsOf, parametersOf } from '../kubernetes/metadata.js';
+import { labelsOf, namespaceEntity, objectAt, repositoryEntity, textAt } from '../fields.js';
+import { parametersOf } from '../kubernetes/metadata.js';
 import type { Metadata } from '../kubernetes/metadata.js';
 
 /** Konflux copies the annotations of Pipelines-as-Code to its test runs under a prefix of its own. */

@@ -1,8 +1,7 @@
 import { hash } from 'node:crypto';
 import type { Description } from '#runs/events';
 import { MAX_RUN_ATTEMPTS } from '#runs/report/check-event';
-import { namespaceEntity, textAt } from '../fields.js';
-import { labelsOf } from '../kubernetes/metadata.js';
+import { labelsOf, namespaceEntity, textAt } from '../fields.js';
 import type { History } from './history.js';
 import { countOf, fieldsOf, nameOf } from './proto-json.js';
 

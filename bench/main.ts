@@ -7,6 +7,7 @@ import { benchEngine } from './engine.js';
 import { benchEvidence } from './evidence.js';
 import { startPostgres } from './postgres.js';
 import { benchQueries } from './queries.js';
+import { benchRebuild } from './rebuild.js';
 
 const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '1000000' } },
@@ -22,6 +23,7 @@ try {
   if (wanted('engine')) await benchEngine(folder, postgres.url);
   if (wanted('catalog')) await benchCatalog(join(folder, 'catalog'));
   if (wanted('queries')) await benchQueries(join(folder, 'queries'), postgres.url, Number(values.runs));
+  if (wanted('rebuild')) await benchRebuild(folder, Number(values.runs), join(folder, 'queries'));
 } finally {
   postgres.stop();
   rmSync(folder, { recursive: true });

@@ -204,6 +204,7 @@ function callsFor(runs: string[], entities: string[]): Record<string, object[]> 
     ],
     list_tokens: [{}],
     query_audit: [{}],
+    verify_store: [{}],
     list_confirmations: [{}],
     get_confirmation: [{ confirmation_id: 'abc' }],
   };
@@ -238,5 +239,5 @@ it('answers a user the same whether or not hidden entities and their runs exist'
   await fc.assert(property, { seed: 1, numRuns: Number(process.env.WORLDS ?? 15), endOnFailure: true });
   // The rest need a global right or a held call, and are refused alike.
   const refused = Object.keys(callsFor([], [])).filter((tool) => !answered.has(tool));
-  expect(refused).toEqual(['list_tokens', 'query_audit', 'get_confirmation']);
+  expect(refused).toEqual(['list_tokens', 'query_audit', 'verify_store', 'get_confirmation']);
 }, 600_000);

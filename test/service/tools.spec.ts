@@ -76,7 +76,7 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
     const before = await lens.storedCount();
     const answer = await lens.call(name, args);
     const { kind } = OPERATIONS.find((operation) => operation.name === name)!;
-    expect([name, (await lens.storedCount()) > before]).toEqual([name, kind !== 'read']);
+    expect([name, (await lens.storedCount()) > before]).toEqual([name, kind !== 'read' && name !== 'rebuild_views']);
     called.add(name);
     return answer;
   };

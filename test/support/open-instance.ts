@@ -15,6 +15,7 @@ export async function openInstance(start = '2026-05-25T12:00:00Z', encryptionKey
   const lens = {
     folder,
     clock,
+    faults,
     instance: await open(),
     /** The tool's result as a client gets it. */
     tool: (name: string, args: unknown = {}, as?: string) => lens.instance.toolbox({ as }).call(name, args),

@@ -1,6 +1,7 @@
 import { localConnection } from '#instance/local-connection';
 import { remoteConnection } from '#instance/remote-connection';
 import type { Connection } from '#instance/remote-connection';
+import { storageRefusal } from '#instance/storage-refusal';
 import type { BuiltInCollection } from '#operations/caller';
 import type { Page } from '#operations/paging';
 import { unwrap } from '#operations/toolbox';
@@ -8,11 +9,15 @@ import type { Toolbox } from '#operations/toolbox';
 import type { ReportedEvent } from '#runs/events';
 import type { ReportAnswer } from '#runs/report/report-run-events';
 import type { Settings } from './settings.js';
+import { note } from './terminal.js';
 
 export type Call = <Answer>(tool: string, args: object) => Promise<Answer>;
 
 /** The largest answer that a tool gives. A terminal has no need of a small one. */
 export const ROOMY = { maxBytes: 1_048_576 };
+
+/** Trouble with the disk needs no stack trace. */
+const onFault = (error: unknown): void => console.error(storageRefusal(error)?.message ?? error);
 
 export function connect(
   { folder, url, token, as, encryptionKey }: Settings,
@@ -20,7 +25,7 @@ export function connect(
   role?: 'worker',
 ): Connection {
   if (url) return remoteConnection(url, { token, collections });
-  return localConnection({ folder, encryptionKey, onFault: console.error }, { token, as, collections }, role);
+  return localConnection({ folder, encryptionKey, onFault, onNotice: note }, { token, as, collections }, role);
 }
 
 export function callsOver(connection: Toolbox): Call {

@@ -5,6 +5,7 @@ import { addClientCommands } from './client-commands.js';
 import { json, lazily, listed, repeated, whole } from './command-parts.js';
 import { addProcessCommands } from './process-commands.js';
 import { addSourceCommands } from './source-commands.js';
+import { addStoreCommands } from './store-commands.js';
 
 function withFilters(command: Command): Command {
   return command
@@ -121,6 +122,7 @@ export function createProgram(): Command {
     .action(lazily(async () => (await import('./commands/apply.js')).apply));
 
   addAdminCommands(program);
+  addStoreCommands(program);
 
   const token = program.command('token').description('make, list and revoke tokens');
   token

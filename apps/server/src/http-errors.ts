@@ -1,6 +1,7 @@
 import { Catch, HttpException } from '@nestjs/common';
 import type { ArgumentsHost, ExceptionFilter } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
+import { storageRefusal } from '#instance/storage-refusal';
 import { Refusal, messageOf, quote } from '#operations/refusal';
 import { MAX_REQUEST_BYTES, refused } from '#operations/toolbox';
 import type { Outcome } from '#operations/toolbox';
@@ -36,7 +37,8 @@ function refusalOf(error: unknown, request: FastifyRequest): Refusal | undefined
 export function sendError(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
   const refusal = refusalOf(error, request);
   if (!refusal) request.log.error({ err: error }, 'request failed');
-  send(reply, refused(refusal ?? new Refusal(500, 'INTERNAL', 'Runlens failed.', 'Its log has the cause.')));
+  const internal = new Refusal(500, 'INTERNAL', 'Runlens failed.', 'Its log has the cause.');
+  send(reply, refused(refusal ?? storageRefusal(error) ?? internal));
 }
 
 @Catch()

@@ -68,7 +68,7 @@ export function sendOtlp(reply: FastifyReply, status: number, name: string, mess
     .send(bytes);
 }
 
-/** An exporter drops its data after a 500 and sends it again after a 503, which is safe. */
+/** An exporter drops its data after a 500 or 507 and sends it again after a 503, which is safe. */
 export function sendOtlpError(reply: FastifyReply, status: number, { message, hint }: Problem): void {
-  sendOtlp(reply, status === 500 ? 503 : status, 'Status', { message: `${message} ${hint}` });
+  sendOtlp(reply, status >= 500 ? 503 : status, 'Status', { message: `${message} ${hint}` });
 }

@@ -23,7 +23,7 @@ export class ServiceController {
       503,
       'UNHEALTHY',
       'The views have stopped following the log.',
-      'Restart the server. Its log has the cause.',
+      'Run runlens rebuild, or restart the server. Its log has the cause.',
     );
   }
 

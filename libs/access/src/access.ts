@@ -52,6 +52,11 @@ export class Access {
     return this.callerOf(known, undefined, within);
   }
 
+  /** For when the catalog has been loaded again, and may differ although its revision does not. */
+  forget(): void {
+    this.revision = -1;
+  }
+
   /** Counts the further calls of a request that holds several. */
   charge({ token }: Caller, calls: number): void {
     if (token !== undefined && calls > 0) this.rateLimit.spend(token, calls);

@@ -106,7 +106,7 @@ export class Audit {
     for (let left = this.waiting.length; left > 0;) {
       const day = dayOf(this.waiting[0]!.at);
       const other = this.waiting.findIndex(({ at }) => dayOf(at) !== day);
-      const count = Math.min(left, other < 0 ? left : other);
+      const count = Math.min(left, MAX_UNWRITTEN, other < 0 ? left : other);
       const events = Array.from({ length: Math.ceil(count / RECORDS_PER_EVENT) }, (_, i) => ({
         type: 'CallsRecorded',
         version: 1,

@@ -150,8 +150,8 @@ export class Confirmations implements View {
     });
   }
 
-  async rejectAllOf(user: string, by: string): Promise<void> {
-    const decision = { approved: false, by, comment: 'The user was deleted.' };
+  async rejectAllOf(user: string, by: string, comment = 'The user was deleted.'): Promise<void> {
+    const decision = { approved: false, by, comment };
     for (const { id } of this.pending().filter(({ origin }) => origin.user === user)) {
       await this.queue.run(id, async () => {
         const held = this.withId(id)!;

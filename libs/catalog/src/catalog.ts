@@ -2,6 +2,8 @@ import type { Database, Statement } from 'better-sqlite3';
 import { v5 as uuidV5 } from 'uuid';
 import type { EventLog, StoredEvent } from '#event-log/event-log';
 import type { Follower, View } from '#event-log/follower';
+import { collectionsIn } from '#event-log/view-contents';
+import type { Contents } from '#event-log/view-contents';
 import { WriteQueue } from '#event-log/write-queue';
 import { BUILT_INS, DISCOVERED, KINDS, keyOf } from './definitions.js';
 import type { Defined, Definition, Entity, Kind } from './definitions.js';
@@ -111,6 +113,11 @@ export class Catalog extends Definitions implements View {
         );
       this.revision = revision;
     }
+  }
+
+  contents(): Contents {
+    const kinds = (Object.keys(KINDS) as Kind[]).map((kind) => [kind, this.of(kind).byUuid]);
+    return collectionsIn(Object.fromEntries(kinds) as object);
   }
 
   /** The relations that other entities declare to this one, in the order of their keys. */

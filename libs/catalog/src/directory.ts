@@ -6,7 +6,7 @@ import { slugOf } from './slug.js';
 
 /** The definitions of one kind, by every name they go under. Deleted ones are kept, because runs refer to them. */
 export class Directory<K extends Kind> {
-  private readonly byUuid = new Map<string, Defined<K>>();
+  readonly byUuid = new Map<string, Defined<K>>();
   private readonly byAlias = new Map<string, Defined<K>[]>();
   private inOrder: readonly Defined<K>[] | undefined;
 

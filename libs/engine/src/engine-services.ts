@@ -1,4 +1,3 @@
-import type { Database } from 'better-sqlite3';
 import type { ApplyServices } from '#catalog/apply-definitions';
 import type { RunServices } from '#runs/run-services';
 import { Dispatcher } from './dispatch/dispatcher.js';
@@ -15,14 +14,10 @@ export interface EngineServices extends RunServices, Views, ApplyServices {
   dispatcher: Dispatcher;
 }
 
-export function createEngineServices(
-  runs: RunServices,
-  viewDb: Database,
-  onFault: (error: unknown) => void,
-): EngineServices {
+export function createEngineServices(runs: RunServices, onFault: (error: unknown) => void): EngineServices {
   const { log, follower, sealer, now } = runs;
-  const base = { ...runs, activeRuns: new ActiveRuns(viewDb), secrets: new Secrets(log, follower, sealer, viewDb) };
-  follower.add(base.activeRuns, base.secrets);
+  const activeRuns = follower.add((db) => new ActiveRuns(db));
+  const base = { ...runs, activeRuns, secrets: follower.add((db) => new Secrets(log, follower, sealer, db)) };
   const engine = new Engine(log, sealer, now);
   return {
     ...base,

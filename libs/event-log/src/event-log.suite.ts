@@ -113,6 +113,12 @@ export function describeEventLog(name: string, create: () => Storage | Promise<S
       expect((await followAll(['a'])).data).toEqual(['kept', 'new']);
     });
 
+    it('finds nothing wrong with itself, also after a stream is deleted', async () => {
+      for (const stream of ['a', 'b']) await log.append(stream, 0, noted('half \ud800', null));
+      await log.delete('a');
+      expect(await log.check()).toEqual([]);
+    });
+
     it('keeps events and positions when reopened, and finishes appends before it closes', async () => {
       await log.append('a', 0, noted(1));
       const { position } = await followAll(['a']);

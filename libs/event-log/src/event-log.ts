@@ -42,9 +42,14 @@ export interface EventLog {
   append(stream: string, expectedRevision: number, events: readonly NewEvent[]): Promise<void>;
   /** A stream that does not exist is empty. */
   read(stream: string, options?: ReadOptions): Promise<StoredEvent[]>;
-  /** The next events of the streams with these prefixes, in commit order. A null position is the log's start. */
+  /**
+   * The next events of the streams with these prefixes, in commit order. A null position is the log's start,
+   * and one beyond its end rejects with LogDamaged.
+   */
   follow(prefixes: readonly string[], after: Position | null, limit: number): Promise<Batch>;
   delete(stream: string): Promise<void>;
+  /** Reads all that is stored, without holding up other calls, and says what is damaged. */
+  check(): Promise<string[]>;
   close(): Promise<void>;
 }
 

@@ -25,7 +25,7 @@ async function follow({ stamp = 'one', breakAt = NaN } = {}) {
   const fed: unknown[] = [];
   let broken = false;
   const follower = new Follower(log, file, () => (broken = true));
-  follower.add({
+  follower.add(() => ({
     prefixes: ['a'],
     apply(events) {
       for (const { data } of events) {
@@ -34,7 +34,7 @@ async function follow({ stamp = 'one', breakAt = NaN } = {}) {
         file.db.prepare('INSERT INTO seen VALUES (?)').run(data);
       }
     },
-  });
+  }));
   await Promise.allSettled([follower.catchUp(), follower.catchUp()]);
   const held = file.db.prepare('SELECT n FROM seen').pluck().all();
   await follower.close();

@@ -1,11 +1,19 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Database } from 'better-sqlite3';
 import type { EventLog, Position, StoredEvent } from './event-log.js';
+import { pacer } from './pace.js';
+import { isDiskFull } from './storage-errors.js';
+import type { Comparable } from './view-contents.js';
 import type { ViewFile } from './view-file.js';
+import { WriteQueue } from './write-queue.js';
 
-const BATCH_EVENTS = 2000;
+const BATCH_EVENTS = 500;
 const SAVE_DELAY_MS = 2000;
+/** A save that fails costs a reload, and one that is put off costs nothing but a longer start. */
+const FULL_DISK_DELAY_MS = 30_000;
 
-export interface View {
+/** A reload copies a new view's fields into the old one, so it has no `#fields`, and no field that captures `this`. */
+export interface View extends Comparable {
   /** The streams that feed it. */
   readonly prefixes: readonly string[];
   apply(events: StoredEvent[]): void | Promise<void>;
@@ -15,71 +23,184 @@ export interface View {
 
 /** Feeds the log to the views, in order and exactly once. */
 export class Follower {
-  private readonly views: View[] = [];
+  readonly views: View[] = [];
+  /** What a view threw. It may be half changed, so nothing is applied or saved until the views are replaced. */
+  broken: { error: unknown } | undefined;
+  /** Called when the views have been loaded again, for whatever was worked out from the old ones. */
+  onReload: (() => void) | undefined;
+  private readonly makers: ((db: Database) => View)[] = [];
   private position: Position | null;
-  private tail: Promise<void> = Promise.resolve();
+  private tail: Promise<unknown> = Promise.resolve();
   private queued: Promise<void> | undefined;
   private saveTimer: NodeJS.Timeout | undefined;
+  private saveDue = false;
 
-  /**
-   * `onBroken` hears of a view that threw. Such a view may be half changed, so nothing is applied or saved after it;
-   * the next start takes up from the last checkpoint.
-   */
+  /** `aside` marks views that nobody reads yet. They give up when it is aborted, or the disk is full. */
   constructor(
     private readonly log: EventLog,
-    private readonly file: ViewFile,
-    private readonly onBroken: (error: unknown) => void,
+    public file: ViewFile,
+    private readonly onFault: (error: unknown) => void,
+    private readonly aside?: AbortSignal,
   ) {
     this.position = file.checkpoint;
   }
 
-  add(...views: View[]): void {
-    this.views.push(...views);
+  /** `make` loads the view from a view file. It is called again for each reload. */
+  add<Own extends View>(make: (db: Database) => Own): Own {
+    const view = make(this.file.db);
+    this.makers.push(make);
+    this.views.push(view);
+    return view;
+  }
+
+  /** The views as that file has them, which nothing feeds. */
+  load(db: Database): View[] {
+    return this.makers.map((make) => make(db));
   }
 
   /** Resolves once the views hold every append that was acknowledged before this call. */
   catchUp(): Promise<void> {
     // A pass under way may already have read past the caller's append, so callers share the pass after it.
-    return (this.queued ??= this.enqueue(async () => {
+    return (this.queued ??= this.enqueue(() => {
       this.queued = undefined;
-      await this.drain();
+      return this.unlessBroken(() => this.drain(pacer(this.aside)));
     }));
   }
 
-  async close(): Promise<void> {
-    await this.enqueue(() => this.save()).catch(this.onBroken);
-    clearTimeout(this.saveTimer);
-    this.file.close();
+  /** Calls `look` at a moment when these views and the other's hold the same events, and both files hold all of them. */
+  levelWith<Result>(other: Follower, look: () => Result): Promise<Result> {
+    return this.enqueue(async () => {
+      await nextTurn();
+      // A view may read a stream beyond its batch, so it is exact only after a round in which nothing was appended.
+      for (let before: Position | null | undefined; before !== this.position || before !== other.position;) {
+        before = this.position;
+        await other.catchUp();
+        await this.unlessBroken(() => this.drain());
+      }
+      other.save();
+      const full = await this.unlessBroken(() => this.saveOrReload());
+      if (full) throw full;
+      return look();
+    });
   }
 
-  private enqueue(work: () => void | Promise<void>): Promise<void> {
-    this.tail = this.tail.then(work);
-    this.tail.catch(this.onBroken);
-    return this.tail;
+  /** Goes on from the file that `open` gives once the present one is closed. Every view stays the same object. */
+  replaceFile(open: () => ViewFile): Promise<void> {
+    return this.enqueue(async () => {
+      await nextTurn();
+      this.broken = undefined;
+      await this.unlessBroken(() => {
+        this.file.close();
+        this.file = open();
+        return this.reload();
+      });
+    });
   }
 
-  private async drain(): Promise<void> {
+  /** What cannot be saved is applied again at the next start. */
+  close(): Promise<void> {
+    return this.enqueue(() => {
+      try {
+        if (this.saveTimer && !this.broken) this.save();
+      } catch (error) {
+        if (this.aside) throw error;
+        if (!isDiskFull(error)) this.onFault(error);
+      } finally {
+        this.cancelSave();
+        this.file.close();
+      }
+    });
+  }
+
+  private enqueue<Result>(work: () => Result | Promise<Result>): Promise<Result> {
+    const result = this.tail.then(work);
+    this.tail = result.catch(() => undefined);
+    return result;
+  }
+
+  private async unlessBroken<Result>(work: () => Promise<Result>): Promise<Result> {
+    if (this.broken) throw this.broken.error;
+    try {
+      return await work();
+    } catch (error) {
+      this.broken = { error };
+      this.onFault(error);
+      throw error;
+    }
+  }
+
+  /** Without `pace`, it gives no other work a turn. */
+  private async drain(pace?: () => Promise<void>): Promise<void> {
     const prefixes = [...new Set(this.views.flatMap((view) => view.prefixes))];
     for (;;) {
       const { events, position, atEnd } = await this.log.follow(prefixes, this.position, BATCH_EVENTS);
+      if (events.length > 0) this.file.begin();
       for (const view of this.views) {
         const own = events.filter(({ stream }) => view.prefixes.some((prefix) => stream.startsWith(prefix)));
         if (own.length > 0) await view.apply(own);
       }
       this.position = position;
-      if (events.length > 0) {
-        this.saveTimer ??= setTimeout(() => void this.enqueue(() => this.save()), SAVE_DELAY_MS).unref();
-      }
+      if (events.length > 0) this.saveIn(SAVE_DELAY_MS);
       if (atEnd) return;
-      await nextTurn();
+      if (!pace) continue;
+      await pace();
+      if (this.saveDue) await this.saveIfDue();
     }
   }
 
-  private save(): void {
-    if (!this.saveTimer) return;
+  private saveIn(delayMs: number): void {
+    this.saveTimer ??= setTimeout(() => {
+      this.saveDue = true;
+      void this.enqueue(() => this.unlessBroken(() => this.saveIfDue()));
+    }, delayMs).unref();
+  }
+
+  private async saveIfDue(): Promise<void> {
+    // The callers whom the last pass let go read the views first, and so never meet a reload halfway.
+    await nextTurn();
+    if (this.saveDue) await this.saveOrReload();
+  }
+
+  /**
+   * A commit that finds no room takes all since the checkpoint with it. That is applied again and held in memory, so
+   * that reads stay whole. It gives the error if so.
+   */
+  private async saveOrReload(): Promise<Error | undefined> {
+    try {
+      this.save();
+      return undefined;
+    } catch (error) {
+      if (this.aside || !isDiskFull(error)) throw error;
+      this.onFault(error);
+      this.file.rollBack();
+      this.saveIn(FULL_DISK_DELAY_MS);
+      await this.reload();
+      return error as Error;
+    }
+  }
+
+  private cancelSave(): void {
     clearTimeout(this.saveTimer);
     this.saveTimer = undefined;
+    this.saveDue = false;
+  }
+
+  private save(): void {
+    this.cancelSave();
+    this.file.begin();
     for (const view of this.views) view.save?.();
     this.file.commit(this.position);
+  }
+
+  private reload(): Promise<void> {
+    this.load(this.file.db).forEach((loaded, i) => {
+      const view = this.views[i]!;
+      // Writes under way keep their turns.
+      const queues = Object.entries(view).filter(([, field]) => field instanceof WriteQueue);
+      Object.assign(view, loaded, Object.fromEntries(queues));
+    });
+    this.position = this.file.checkpoint;
+    this.onReload?.();
+    return this.drain();
   }
 }

@@ -7,3 +7,13 @@ export function openDatabase(path: string, options?: Database.Options): Database
   if (!existsSync(path)) closeSync(openSync(path, 'a', 0o600));
   return new Database(path, options);
 }
+
+/** For a closed file that is to be moved. Closing keeps quiet if it finds no room to fold the write-ahead log in. */
+export function checkWhole(path: string): void {
+  if (existsSync(`${path}-wal`)) throw Object.assign(new Error(`${path} was not written whole.`), { code: 'ENOSPC' });
+}
+
+/** Such a connection never changes the file, not even by moving the write-ahead log into it when it closes. */
+export function openToRead(path: string): Database.Database {
+  return new Database(path, { readonly: true, fileMustExist: true });
+}

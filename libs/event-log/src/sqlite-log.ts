@@ -2,6 +2,8 @@ import type { Database, Statement } from 'better-sqlite3';
 import { FORMAT_VERSION, RevisionConflict } from './event-log.js';
 import type { Batch, EventLog, NewEvent, Position, ReadOptions, StoredEvent } from './event-log.js';
 import { openDatabase } from './open-database.js';
+import { checkLog, inspectLog, logError } from './sqlite-log-file.js';
+import { LogDamaged } from './storage-errors.js';
 
 // AUTOINCREMENT keeps a deleted stream's positions from being given out again, behind a follower's checkpoint.
 // Streams are numbered, so that the index entries of recent ones lie together and a commit writes few pages.
@@ -27,6 +29,7 @@ const STREAM_EVENTS = `SELECT ${COLUMNS} FROM streams CROSS JOIN events ON strea
 const READ_FORWARD = `${STREAM_EVENTS} AND revision >= ? ORDER BY revision ${LIMIT}`;
 const READ_BACKWARD = `${STREAM_EVENTS} AND revision <= ? ORDER BY revision DESC ${LIMIT}`;
 const HEAD = 'SELECT id, (SELECT max(revision) FROM events WHERE stream = id) FROM streams WHERE name = ?';
+const LAST_POSITION = "SELECT seq FROM sqlite_sequence WHERE name = 'events'";
 type Row = [string, number, string, number, number, string, Buffer | null, number];
 
 interface PendingAppend {
@@ -47,16 +50,14 @@ export class SqliteLog implements EventLog {
   private readonly statements = new Map<string, Statement>();
   private pending: PendingAppend[] = [];
 
+  /** With `expected`, a file that is missing or empty is damage, and not the start of a new log. */
   constructor(
-    path: string,
+    private readonly path: string,
     private readonly now: () => number = Date.now,
+    expected = false,
   ) {
+    const format = inspectLog(path, expected);
     this.db = openDatabase(path);
-    const format = Number(this.db.pragma('user_version', { simple: true }));
-    if (format > FORMAT_VERSION) {
-      this.db.close();
-      throw new Error(`${path} has format ${format}, and this Runlens reads up to ${FORMAT_VERSION}. Upgrade Runlens.`);
-    }
     this.db.pragma('journal_mode = WAL');
     this.db.pragma('synchronous = FULL');
     this.db.pragma('wal_autocheckpoint = 10000');
@@ -74,7 +75,7 @@ export class SqliteLog implements EventLog {
 
   async read(stream: string, { from, backward = false, limit = -1 }: ReadOptions = {}): Promise<StoredEvent[]> {
     const sql = backward ? READ_BACKWARD : READ_FORWARD;
-    return this.rows(sql, stream, from ?? (backward ? Number.MAX_SAFE_INTEGER : 1), limit).map(toEvent);
+    return this.events(this.rows(sql, stream, from ?? (backward ? Number.MAX_SAFE_INTEGER : 1), limit));
   }
 
   async follow(prefixes: readonly string[], after: Position | null, limit: number): Promise<Batch> {
@@ -82,8 +83,10 @@ export class SqliteLog implements EventLog {
     const sql = `SELECT ${COLUMNS} FROM events CROSS JOIN streams ON id = stream WHERE position > ? AND (${wanted}) ORDER BY position ${LIMIT}`;
     const rows = this.rows(sql, Number(after), ...prefixes, limit);
     const atEnd = rows.length < limit;
-    const last = atEnd ? Number(this.statement('SELECT max(position) FROM events').pluck().get()) : rows.at(-1)![7];
-    return { events: rows.map(toEvent), position: String(Math.max(last, Number(after))), atEnd };
+    const last = atEnd ? Number(this.rows(LAST_POSITION)[0]?.[0] ?? 0) : rows.at(-1)![7];
+    if (last < Number(after))
+      throw new LogDamaged(this.path, `it ends at event ${last}, and the views have seen ${after}`);
+    return { events: this.events(rows), position: String(last), atEnd };
   }
 
   async delete(stream: string): Promise<void> {
@@ -92,6 +95,10 @@ export class SqliteLog implements EventLog {
       const id = this.statement('DELETE FROM streams WHERE name = ? RETURNING id').pluck().get(stream);
       this.statement('DELETE FROM events WHERE stream = ?').run(id ?? null);
     })();
+  }
+
+  check(): Promise<string[]> {
+    return checkLog(this.path);
   }
 
   async close(): Promise<void> {
@@ -110,7 +117,7 @@ export class SqliteLog implements EventLog {
         written[i] ? resolve() : reject(new RevisionConflict(stream, expectedRevision)),
       );
     } catch (error) {
-      for (const { reject } of appends) reject(error);
+      for (const { reject } of appends) reject(logError(this.path, error));
     }
   }
 
@@ -127,7 +134,19 @@ export class SqliteLog implements EventLog {
   }
 
   private rows(sql: string, ...values: unknown[]): Row[] {
-    return this.statement(sql).raw().all(values) as Row[];
+    try {
+      return this.statement(sql).raw().all(values) as Row[];
+    } catch (error) {
+      throw logError(this.path, error);
+    }
+  }
+
+  private events(rows: Row[]): StoredEvent[] {
+    try {
+      return rows.map(toEvent);
+    } catch (error) {
+      throw logError(this.path, error);
+    }
   }
 
   private statement(sql: string): Statement {

@@ -1,37 +1,62 @@
-import { rmSync } from 'node:fs';
+import { renameSync, rmSync } from 'node:fs';
 import type { Database } from 'better-sqlite3';
 import type { Position } from './event-log.js';
-import { openDatabase } from './open-database.js';
+import { openDatabase, openToRead } from './open-database.js';
+import { damageAtAGlance } from './sqlite-checks.js';
 
 /**
- * The SQLite file behind the views. It is always inside a transaction that ends with the checkpoint, so after a crash
+ * The SQLite file behind the views. Its changes are in a transaction that ends with the checkpoint, so after a crash
  * the data and the checkpoint still agree, and the views take up from there.
  */
 export class ViewFile {
   readonly db: Database;
 
   /** A file made under another `stamp` (for another log, or by other view code) starts again empty. */
-  constructor(path: string, stamp: string) {
-    this.db = open(path, stamp);
-    if (this.db.prepare('SELECT stamp FROM checkpoint').pluck().get() !== stamp) {
-      this.db.close();
+  constructor(
+    readonly path: string,
+    readonly stamp: string,
+    durable = true,
+  ) {
+    let db = open(path, stamp, durable);
+    if (!db) {
       ViewFile.remove(path);
-      this.db = open(path, stamp);
+      db = open(path, stamp, durable)!;
     }
-    this.db.exec('BEGIN');
+    this.db = db;
   }
 
   static remove(path: string): void {
     for (const suffix of ['', '-wal', '-shm']) rmSync(path + suffix, { force: true });
   }
 
+  /** Both files must be closed. */
+  static move(from: string, to: string): void {
+    ViewFile.remove(to);
+    renameSync(from, to);
+  }
+
   get checkpoint(): Position | null {
     return this.db.prepare<[], Position | null>('SELECT position FROM checkpoint').pluck().get() ?? null;
   }
 
+  /** Comes before any change. Between a commit and this, readers see the file as it is, whoever changed it. */
+  begin(): void {
+    if (!this.db.inTransaction) this.db.exec('BEGIN IMMEDIATE');
+  }
+
   commit(position: Position | null): void {
     this.db.prepare('UPDATE checkpoint SET position = ?').run(position);
-    this.db.exec('COMMIT; BEGIN');
+    this.db.exec('COMMIT');
+  }
+
+  /** Goes back to the last commit, where a failed one has not done so already. */
+  rollBack(): void {
+    if (this.db.inTransaction) this.db.exec('ROLLBACK');
+  }
+
+  /** A connection that goes on seeing the file as of its last commit. */
+  snapshot(): Database {
+    return openToRead(this.path).exec('BEGIN; SELECT * FROM checkpoint');
   }
 
   /** Drops whatever was written since the last commit. */
@@ -40,12 +65,25 @@ export class ViewFile {
   }
 }
 
-function open(path: string, stamp: string): Database {
+function open(path: string, stamp: string, durable: boolean): Database | undefined {
   const db = openDatabase(path);
-  db.pragma('journal_mode = WAL');
-  db.pragma('synchronous = NORMAL');
-  db.pragma('cache_size = -65536');
-  db.exec('CREATE TABLE IF NOT EXISTS checkpoint (id INTEGER PRIMARY KEY, stamp TEXT NOT NULL, position TEXT)');
-  db.prepare('INSERT OR IGNORE INTO checkpoint VALUES (1, ?, NULL)').run(stamp);
-  return db;
+  try {
+    db.pragma('journal_mode = WAL');
+    db.pragma(`synchronous = ${durable ? 'NORMAL' : 'OFF'}`);
+    db.pragma('cache_size = -65536');
+    // Only a commit touches the disk, so only a commit can find it full.
+    db.pragma('cache_spill = OFF');
+    db.pragma('temp_store = MEMORY');
+    const damage = damageAtAGlance(db);
+    if (damage) throw new Error(damage);
+    db.exec('CREATE TABLE IF NOT EXISTS checkpoint (id INTEGER PRIMARY KEY, stamp TEXT NOT NULL, position TEXT)');
+    const made = db.prepare('SELECT stamp FROM checkpoint').pluck().get();
+    if (made === undefined) db.prepare('INSERT INTO checkpoint VALUES (1, ?, NULL)').run(stamp);
+    if ((made ?? stamp) === stamp) return db;
+    db.close();
+    return undefined;
+  } catch (error) {
+    db.close();
+    throw error;
+  }
 }

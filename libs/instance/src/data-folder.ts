@@ -1,6 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { closeSync, fsyncSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { join } from 'node:path';
+import { codeOf } from '#event-log/storage-errors';
 
 const FILES = {
   log: 'events.db',
@@ -16,8 +18,17 @@ export function fileIn(folder: string, file: keyof typeof FILES): string {
   return join(folder, FILES[file]);
 }
 
-export function codeOf(error: unknown): string | undefined {
-  return (error as { code?: string } | undefined)?.code;
+export { codeOf };
+
+/** Whether the folder has files that are only made once its log is. */
+export function expectsLog(folder: string): boolean {
+  return (['views', 'key', 'adminToken'] as const).some((file) => existsSync(fileIn(folder, file)));
+}
+
+/** For what would make a new store of a mistyped folder, and find nothing wrong with it. */
+export function checkHoldsStore(folder: string): void {
+  if (!existsSync(fileIn(folder, 'log')) && !expectsLog(folder))
+    throw new Error(`${folder} holds no store. Name the data folder with --data.`);
 }
 
 export function readIfPresent(path: string): string | undefined {
@@ -33,8 +44,19 @@ export function readIfPresent(path: string): string | undefined {
 export function writePrivate(path: string, text: string): void {
   const temporary = `${path}.${randomBytes(4).toString('hex')}`;
   const file = openSync(temporary, 'wx', 0o600);
-  writeFileSync(file, text);
-  fsyncSync(file);
-  closeSync(file);
+  try {
+    writeFileSync(file, text);
+    fsyncSync(file);
+  } catch (error) {
+    rmSync(temporary);
+    throw error;
+  } finally {
+    closeSync(file);
+  }
   renameSync(temporary, path);
+}
+
+export async function syncToDisk(path: string): Promise<void> {
+  const file = await open(path, 'r+');
+  await file.sync().finally(() => file.close());
 }

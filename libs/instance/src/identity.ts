@@ -1,9 +1,12 @@
 import { randomBytes, randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import type { EventLog } from '#event-log/event-log';
 import { Sealer } from '#event-log/sealer';
+import { LogDamaged } from '#event-log/storage-errors';
+import { Refusal } from '#operations/refusal';
 import { fileIn, readIfPresent, writePrivate } from './data-folder.js';
 
-const STREAM = 'store';
+export const STORE_STREAM = 'store';
 const KEY_BYTES = 32;
 
 interface StoreCreated {
@@ -20,14 +23,23 @@ function sealerFor(key: string, origin: string): Sealer {
   );
 }
 
+/** `created` is the data of the store's first event, and `origin` where the key is from. */
+export function checkKey(created: unknown, key: string, origin: string): void {
+  if ((created as StoreCreated).keyCheck === sealerFor(key, origin).digest(STORE_STREAM)) return;
+  const hint = "It needs the encryption.key of the store's first folder, or the RUNLENS_ENCRYPTION_KEY it ran with.";
+  throw new Refusal(409, 'WRONG_KEY', `${origin} is not the key that this store was made with.`, hint);
+}
+
 /** The store's id and encryption key. Both are made at the first start. */
 export async function identify(
   log: EventLog,
   folder: string,
   givenKey: string | undefined,
 ): Promise<{ id: string; sealer: Sealer }> {
-  const [first] = await log.read(STREAM, { limit: 1 });
+  const [first] = await log.read(STORE_STREAM, { limit: 1 });
   const created = first?.data as StoreCreated | undefined;
+  if (!created && existsSync(fileIn(folder, 'views')))
+    throw new LogDamaged(fileIn(folder, 'log'), 'its first event is missing');
   const path = fileIn(folder, 'key');
   let key = givenKey ?? readIfPresent(path);
   if (key === undefined) {
@@ -37,10 +49,9 @@ export async function identify(
   }
   const origin = givenKey === undefined ? path : 'RUNLENS_ENCRYPTION_KEY';
   const sealer = sealerFor(key, origin);
-  const keyCheck = sealer.digest(STREAM);
-  if (created && created.keyCheck !== keyCheck)
-    throw new Error(`${origin} is not the key that this store was made with.`);
+  if (created) checkKey(created, key, origin);
+  const keyCheck = sealer.digest(STORE_STREAM);
   const id = created?.id ?? randomUUID();
-  if (!created) await log.append(STREAM, 0, [{ type: 'StoreCreated', version: 1, data: { id, keyCheck } }]);
+  if (!created) await log.append(STORE_STREAM, 0, [{ type: 'StoreCreated', version: 1, data: { id, keyCheck } }]);
   return { id, sealer };
 }

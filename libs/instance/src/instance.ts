@@ -1,32 +1,23 @@
 import { Access } from '#access/access';
 import { Audit } from '#access/audit';
 import { checkCollection, checkJoining } from '#access/collections';
-import { Confirmations } from '#access/confirmations';
 import { DEFAULT_CALLS_PER_MINUTE, RateLimit } from '#access/rate-limit';
-import { Tokens } from '#access/tokens';
-import { Catalog } from '#catalog/catalog';
 import { ADMIN } from '#catalog/definitions';
-import { EntityChecks } from '#catalog/entity-checks';
-import { createEngineServices } from '#engine/engine-services';
-import { Follower } from '#event-log/follower';
 import { SqliteLog } from '#event-log/sqlite-log';
-import { ViewFile } from '#event-log/view-file';
 import { Refusal } from '#operations/refusal';
 import { Registry } from '#operations/registry';
 import { refused } from '#operations/toolbox';
 import type { Toolbox } from '#operations/toolbox';
-import { createRunServices } from '#runs/run-services';
-import type { Silence } from '#runs/run-services';
-import { SOURCE_LIMITS } from '#sources/formats';
 import { Poller } from '#sources/sync/poller';
-import { silencesOf } from '#sources/sync/source-operations';
-import { SourceStates } from '#sources/sync/source-states';
 import { EarlyParts } from '#sources/otlp/early-parts';
 import type { Credentials } from './credentials.js';
-import { fileIn } from './data-folder.js';
+import { fileIn, expectsLog } from './data-folder.js';
 import { identify } from './identity.js';
+import { Integrity } from './integrity.js';
 import { OPERATIONS } from './operations.js';
 import type { Services } from './operations.js';
+import { storageRefusal } from './storage-refusal.js';
+import { openViews } from './views.js';
 
 /** Raise it whenever a view stores something else, or the same events give another row. Views are then rebuilt. */
 const VIEWS_VERSION = 6;
@@ -41,13 +32,12 @@ export interface InstanceOptions {
   now?: () => number;
   /** Hears of faults of Runlens itself, which callers are told of without detail. */
   onFault(this: void, error: unknown): void;
+  /** Hears of what Runlens mends by itself. */
+  onNotice?(this: void, message: string): void;
 }
 
 /** The open store, with its views and operations. Only the owner of the data folder may hold one. */
 export class Instance {
-  /** False once a view has failed; a restart takes it up again from its checkpoint. */
-  healthy = true;
-
   private constructor(
     readonly services: Services,
     readonly access: Access,
@@ -59,35 +49,29 @@ export class Instance {
     encryptionKey,
     callsPerMinute = DEFAULT_CALLS_PER_MINUTE,
     now = Date.now,
-    onFault,
+    onFault: report,
+    onNotice,
   }: InstanceOptions): Promise<Instance> {
-    const log = new SqliteLog(fileIn(folder, 'log'), now);
-    let file: ViewFile | undefined;
+    const log = new SqliteLog(fileIn(folder, 'log'), now, expectsLog(folder));
+    const onFault = (error: unknown): void => {
+      report(error);
+      integrity?.notice(error);
+    };
+    let integrity: Integrity | undefined;
     try {
       const { id, sealer } = await identify(log, folder, encryptionKey);
-      file = new ViewFile(fileIn(folder, 'views'), `${id} ${VIEWS_VERSION}`);
-      const follower = new Follower(log, file, (error) => {
-        if (instance.healthy) onFault(error);
-        instance.healthy = false;
-      });
-      const catalog = new Catalog(log, follower, file.db);
-      const tokens = new Tokens(log, follower, file.db);
-      const checks = new EntityChecks(log, follower, file.db);
-      const sources = new SourceStates(log, follower, file.db);
-      const silences = (): Silence[] => silencesOf({ catalog, sources, now });
-      const base = { log, follower, catalog, sealer, now, sourceLimits: SOURCE_LIMITS, silences };
-      const confirmations = new Confirmations(base, file.db);
-      follower.add(catalog, tokens, checks, confirmations, sources);
-      const engine = createEngineServices(createRunServices(base, file.db), file.db, onFault);
+      const ground = { log, sealer, now, onFault };
+      const engine = await openViews(ground, fileIn(folder, 'views'), `${id} ${VIEWS_VERSION}`, onNotice);
+      const { follower, catalog, tokens, confirmations } = engine;
+      integrity = new Integrity(ground, follower);
       const access = new Access(catalog, tokens, OPERATIONS, new RateLimit(callsPerMinute, now), now);
+      follower.onReload = () => access.forget();
       const audit = new Audit(log, catalog, now, onFault);
-      const polling = { ...engine, sources, callerNamed: (user: string) => access.callerFrom({ user }), onFault };
+      const polling = { ...engine, callerNamed: (user: string) => access.callerFrom({ user }), onFault };
       const services: Services = {
         ...polling,
         poller: new Poller(polling),
-        tokens,
-        checks,
-        confirmations,
+        integrity,
         audit,
         earlyParts: new EarlyParts(),
         operations: OPERATIONS,
@@ -114,16 +98,19 @@ export class Instance {
       const registry: Registry<Services> = new Registry(OPERATIONS, services, {
         hold: (call, input) => confirmations.hold(call, input),
         record: (call, outcome, durationMs) => audit.record(call, outcome, durationMs),
+        explain: storageRefusal,
         onFault,
       });
-      const instance: Instance = new Instance(services, access, registry);
-      await follower.catchUp();
-      return instance;
+      return new Instance(services, access, registry);
     } catch (error) {
-      file?.close();
       await log.close();
       throw error;
     }
+  }
+
+  /** False once a view has failed, until a rebuild or a restart. */
+  get healthy(): boolean {
+    return !this.services.follower.broken;
   }
 
   /** For a caller who can read the data folder. */
@@ -132,9 +119,10 @@ export class Instance {
     return registry.toolboxOf(token ? access.admit(token, collections) : access.callerNamed(as, collections));
   }
 
-  /** Stops dispatching and polling, and then ends the calls that wait for a run. Other calls still work. */
+  /** Stops dispatching, polling and rebuilding, and then ends the calls that wait for a run. Other calls still work. */
   async windDown(patienceMs: number = PATIENCE_MS): Promise<void> {
-    await Promise.all([this.services.dispatcher.stop(patienceMs), this.services.poller.stop()]);
+    const { dispatcher, poller, integrity } = this.services;
+    await Promise.all([dispatcher.stop(patienceMs), poller.stop(), integrity.stop()]);
     this.services.index.watchers.end();
   }
 
@@ -142,6 +130,7 @@ export class Instance {
     await this.windDown();
     await this.services.audit.flush();
     await this.services.follower.close();
+    this.services.integrity.discardIfDamaged();
     await this.services.log.close();
   }
 }

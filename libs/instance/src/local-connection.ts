@@ -8,6 +8,7 @@ import { ABSENT, askOwner } from './owner-protocol.js';
 import type { OwnerRequest, Role } from './owner-protocol.js';
 import type { Owner } from './owner.js';
 import type { Connection } from './remote-connection.js';
+import { rethrowPlainly } from './storage-refusal.js';
 
 /** Long enough for another command to rebuild a large folder's views. */
 const WAIT_MS = 600_000;
@@ -19,9 +20,13 @@ const pause = (): Promise<void> => sleep(10 + Math.random() * 30);
 
 /** Becomes the folder's owner if it has none. The store's code is loaded only then, so a mere client starts fast. */
 async function tryOwning(options: InstanceOptions, role: Role, onLocked?: () => void): Promise<Owner | undefined> {
-  const lock = (await import('./folder-lock.js')).tryLock(options.folder);
-  if (lock) onLocked?.();
-  return lock && (await import('./owner.js')).Owner.open(lock, options, role);
+  try {
+    const lock = (await import('./folder-lock.js')).tryLock(options.folder);
+    if (lock) onLocked?.();
+    return lock && (await (await import('./owner.js')).Owner.open(lock, options, role));
+  } catch (error) {
+    return rethrowPlainly(error);
+  }
 }
 
 function busy(folder: string): Refusal {

@@ -37,12 +37,15 @@ import { listSources, reportSourceSync } from '#sources/sync/source-operations';
 import { findReportedEvents, registerEntities } from '#sources/sync/store-operations';
 import { receiveOtlp } from '#sources/otlp/receive-otlp';
 import type { OtlpServices } from '#sources/otlp/receive-otlp';
+import type { Integrity } from './integrity.js';
+import { rebuildViews, verifyStore } from './integrity-operations.js';
 
 export interface Services
   extends EngineServices, ConfirmationServices, DeleteServices, TokenServices, OtlpServices, PollerServices {
   poller: Poller;
   checks: EntityChecks;
   audit: Audit;
+  integrity: Integrity;
 }
 
 /** Every operation, in the order that tool lists show them. */
@@ -90,6 +93,8 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   listTokens,
   revokeToken,
   queryAudit,
+  verifyStore,
+  rebuildViews,
   listConfirmations,
   getConfirmation,
   decideConfirmation,

@@ -26,6 +26,8 @@ export interface Oversight {
   hold(call: Call, input: object): Promise<Refusal>;
   /** The answer waits for the promise, if there is one. */
   record(call: Call, outcome: Outcome, durationMs: number): Promise<void> | undefined;
+  /** The refusal for a fault that is not Runlens's own, such as a full disk. */
+  explain(error: unknown): Refusal | undefined;
   onFault(error: unknown): void;
 }
 
@@ -48,7 +50,8 @@ export class Registry<Services> {
     const outcome = await this.answer(call).catch((error: unknown) => {
       if (error instanceof Refusal) return refused(error);
       this.oversight.onFault(error);
-      return refused(new Refusal(500, 'INTERNAL', 'Runlens failed.', 'Send the call again. Its log has the cause.'));
+      const hint = 'Send the call again. Its log has the cause.';
+      return refused(this.oversight.explain(error) ?? new Refusal(500, 'INTERNAL', 'Runlens failed.', hint));
     });
     await this.oversight.record(call, outcome, performance.now() - start);
     return outcome;

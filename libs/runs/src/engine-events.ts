@@ -103,7 +103,8 @@ type StepEvent =
 export type EngineEvent =
   | ({ type: 'RunStarted' } & StartFacts)
   | (StepEvent & { step: string; parent?: string; attempt?: number })
-  | { type: 'RunPaused' | 'RunResumed'; facts: Said }
+  /** `restored` if it is a restore that pauses the run, which may have gone on after the backup. */
+  | { type: 'RunPaused' | 'RunResumed'; facts: Said & { restored?: true } }
   /** It was stopped or ran out of time, and finishes once no effect is under way. */
   | { type: 'RunEnding'; status: EndedRunStatus; message: string }
   /** `cause` is the step where the failure began, and `redo` the steps that a retry would do again. */

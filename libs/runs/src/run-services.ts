@@ -1,10 +1,10 @@
-import type { Database } from 'better-sqlite3';
 import type { Catalog } from '#catalog/catalog';
 import type { Defined } from '#catalog/definitions';
 import type { EventLog } from '#event-log/event-log';
 import type { Follower } from '#event-log/follower';
 import type { Sealer } from '#event-log/sealer';
 import { RunIndex } from './index/run-index.js';
+import { Watchers } from './index/watchers.js';
 import { LogStore } from './logs/log-store.js';
 import { Recorder } from './report/recorder.js';
 import { RunStore } from './state/run-store.js';
@@ -37,11 +37,11 @@ export interface RunServices extends Foundation {
   recorder: Recorder;
 }
 
-export function createRunServices(foundation: Foundation, viewDb: Database): RunServices {
+export function createRunServices(foundation: Foundation): RunServices {
   const { log, follower, sealer } = foundation;
   const runs = new RunStore(log, sealer);
   const logs = new LogStore(log, sealer);
-  const index = new RunIndex(viewDb, runs);
-  follower.add(index);
+  const watchers = new Watchers();
+  const index = follower.add((db) => new RunIndex(db, runs, watchers));
   return { ...foundation, runs, logs, index, recorder: new Recorder(log, runs, logs, sealer) };
 }

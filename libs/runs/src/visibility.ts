@@ -13,8 +13,8 @@ export interface Sight {
   entities: (Defined<'Entity'> | undefined)[];
 }
 
-// Rights are made anew whenever the catalog changes, which retires the entry.
-const sights = new WeakMap<Rights, Sight>();
+// Rights are made anew whenever the catalog changes, which retires the entry. A rebuilt table has other codes.
+const sights = new WeakMap<Rights, Sight & { words: unknown }>();
 
 function sees({ user, rights }: Caller, scope: string | null | undefined, catalog: Catalog): boolean {
   return scope === SENDER_SCOPE + user || rights.can('read', catalog.of('Entity').withUuid(scope ?? ''));
@@ -24,10 +24,10 @@ export function sightOf(caller: Caller, table: RunTable, catalog: Catalog): Sigh
   const { rights } = caller;
   const { words } = table.words.scope;
   const known = sights.get(rights);
-  if (known?.visible.length === words.length) return known;
+  if (known?.words === words && known.visible.length === words.length) return known;
   const entities = words.map((word) => catalog.of('Entity').withUuid(word ?? ''));
   const visible = Uint8Array.from(words, (word) => Number(sees(caller, word, catalog)));
-  sights.set(rights, { visible, entities });
+  sights.set(rights, { visible, entities, words });
   return { visible, entities };
 }
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { destination, levels, pino, stdTimeFunctions } from 'pino';
+import { levels, pino, stdTimeFunctions } from 'pino';
 import type { Logger } from 'pino';
 import { stateOf } from '#access/tokens';
 import { ADMIN } from '#catalog/definitions';
@@ -41,7 +41,8 @@ function createLogger(): Logger {
     throw new UsageError(`RUNLENS_LOG_LEVEL must be one of ${known.join(', ')}, not "${level}".`);
   return pino(
     { level, base: null, timestamp: stdTimeFunctions.isoTime, formatters: { level: (name) => ({ level: name }) } },
-    destination(2),
+    // With the log on a full disk, pino's own destination ends the server, or keeps it from ever exiting.
+    process.stderr,
   );
 }
 
@@ -82,7 +83,13 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
   const folder = demo ? join(settings.folder, 'demo') : settings.folder;
 
   const owner = await takeFolder(
-    { folder, encryptionKey: settings.encryptionKey, callsPerMinute, onFault: (err) => logger.error({ err }, 'fault') },
+    {
+      folder,
+      encryptionKey: settings.encryptionKey,
+      callsPerMinute,
+      onFault: (err) => logger.error({ err }, 'fault'),
+      onNotice: (message) => logger.warn(message),
+    },
     () => logger.warn({ folder }, 'waiting for another runlens process to finish its work and give up the folder'),
   );
   try {

@@ -36,6 +36,7 @@ export type Command =
   | { type: 'tick' }
   | { type: 'outcome'; work: string; outcome: Outcome }
   | { type: 'heartbeat'; work: string }
+  | { type: 'restore'; by: string }
   | { type: 'pause' | 'resume' | 'stop'; by: string; comment?: string }
   | {
       type: 'settle';
@@ -166,6 +167,11 @@ function commandEvents(state: Execution, command: Command, now: number): EngineE
     return command.type === 'outcome'
       ? concludeTask(state, node, command.outcome, now)
       : [{ type: 'Heartbeat', step: stepIdOf(state, node), ttlSeconds: LEASE_SECONDS }];
+  }
+  if (command.type === 'restore') {
+    // A run that is ending sends nothing more.
+    const facts = { by: command.by, comment: 'Restored from a backup.', restored: true } as const;
+    return state.ending ? [] : [{ type: 'RunPaused', facts }];
   }
   checkTransition(command.type, controlStateOf(state));
   if (command.type === 'settle') return settleEvents(state, command, now);

@@ -63,6 +63,7 @@ export function begin(uuid: string, plan: Plan, event: Started, earlier?: Execut
     failedEarlier: Boolean(redo && earlier?.failedEarlier),
     failedNow: false,
     paused: false,
+    restoredIn: redo && earlier?.restoredIn,
   };
 }
 
@@ -103,7 +104,7 @@ function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded }: Exe
     case 'DecisionRequested':
       return { ...step, phase: 'deciding' };
     case 'StepInterrupted':
-      return { ...step, phase: 'probing', unanswered: step.unanswered + Number(!event.blameless) };
+      return { ...step, phase: 'probing', lookedUp: true, unanswered: step.unanswered + Number(!event.blameless) };
     case 'StepInDoubt':
       return { ...step, phase: 'inDoubt' };
     case 'EntityUpdateDue':
@@ -124,9 +125,10 @@ function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded }: Exe
         failures: step.failures + Number(isStepFailure(status)),
       };
     }
+    case 'StepSettled':
+      return { ...step, lookedUp: true };
     case 'TimerFired':
     case 'DecisionMade':
-    case 'StepSettled':
     case 'Heartbeat':
       return step;
   }
@@ -138,6 +140,10 @@ export function evolve(state: Execution, event: Exclude<Event, Started>): Execut
     if (event.type === 'RunFinished') return { ...state, status: event.status, paused: false };
     if (event.type === 'RunEnding')
       return { ...state, ending: { status: event.status, message: event.message }, paused: false };
+    if (event.facts.restored) {
+      const steps = new Map([...state.steps].map(([id, step]) => [id, { ...step, lookedUp: false }]));
+      return { ...state, steps, paused: true, restoredIn: state.restoredIn ?? state.attempt };
+    }
     return { ...state, paused: event.type === 'RunPaused' };
   }
   const id = elementIdOf(event.step);

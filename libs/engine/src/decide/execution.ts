@@ -47,6 +47,8 @@ export interface StepState {
   effectUnknown?: boolean;
   /** Who had started the attempt that sent such an effect, once a later attempt has inherited it. */
   sender?: string;
+  /** A probe or a person has been asked about its effect since the run was restored. */
+  lookedUp?: boolean;
   update?: EntityChange;
   /** The elements that a gateway chose. */
   route?: string[];
@@ -86,6 +88,8 @@ export interface Execution {
   /** A step has failed in this attempt. */
   failedNow: boolean;
   paused: boolean;
+  /** The attempt that a backup held. Any effect still to come may have been sent after that backup was taken. */
+  restoredIn?: number;
   /** It was stopped or has timed out, and ends once no effect is under way. */
   ending?: { status: EndedRunStatus; message: string };
   status?: EndedRunStatus;

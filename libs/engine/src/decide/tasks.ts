@@ -104,7 +104,16 @@ export function startTask(state: Execution, node: Node): EngineEvent[] {
       logged: action.type !== 'noop' || undefined,
       idempotent: action.idempotent,
     },
+    ...(mayHaveBeenSent(state, node, action)
+      ? [doubt(state, node, 'The run was restored from a backup, and its effect may have been sent since.', true)]
+      : []),
   ];
+}
+
+/** After a restore. An idempotent effect is safe only in the attempt that was restored, whose key it would have had. */
+function mayHaveBeenSent({ restoredIn, attempt, steps }: Execution, node: Node, action: Action): boolean {
+  if (restoredIn === undefined || action.type === 'noop' || steps.get(node.id)?.lookedUp) return false;
+  return !action.idempotent || (steps.get(node.id)?.keyAttempt ?? attempt) !== restoredIn;
 }
 
 function doubt(state: Execution, node: Node, message: string, blameless?: boolean): EngineEvent {

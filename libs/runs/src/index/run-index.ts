@@ -2,6 +2,7 @@ import type { Database, Statement } from 'better-sqlite3';
 import { LRUCache } from 'lru-cache';
 import type { StoredEvent } from '#event-log/event-log';
 import type { View } from '#event-log/follower';
+import type { Contents } from '#event-log/view-contents';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
 import { failureLine, failureOf } from '../state/failure.js';
 import { codeOf, inputsCodeOf, inputsOf } from '../state/inputs.js';
@@ -12,10 +13,11 @@ import { runUuidOf } from '../state/run-store.js';
 import type { RunStore } from '../state/run-store.js';
 import { CONDITIONS, RUN_STATUSES } from '../statuses.js';
 import { Dictionary } from './dictionary.js';
+import { indexContents } from './index-contents.js';
 import { BLOCK_ROWS } from './row-set.js';
 import { MENDED, RunTable, SENDER_SCOPE, SUPERSEDED, WORD_COLUMNS } from './run-table.js';
 import type { WordColumn } from './run-table.js';
-import { Watchers } from './watchers.js';
+import type { Watchers } from './watchers.js';
 
 export const FAILURE_LINE_LENGTH = 200;
 
@@ -56,7 +58,7 @@ function shortKeyOf(key: string): string {
 export class RunIndex implements View {
   readonly prefixes = [RUN_STREAM, FINDING_STREAM];
   readonly table: RunTable;
-  readonly watchers = new Watchers();
+  readonly codedTables = ['run_blocks', 'run_words', 'runs'];
   /** Labels such as `commit` differ in every run, so a label becomes a column only once it is asked for. */
   private readonly labels = new LRUCache<string, LabelColumn>({ max: 16 });
   private readonly savedWords = new Map<WordColumn, number>();
@@ -71,6 +73,7 @@ export class RunIndex implements View {
   constructor(
     private readonly db: Database,
     private readonly runs: RunStore,
+    readonly watchers: Watchers,
   ) {
     db.exec(SCHEMA);
     this.findId = db.prepare<[string, number], number>('SELECT id FROM runs WHERE uuid = ? AND attempt = ?').pluck();
@@ -112,6 +115,10 @@ export class RunIndex implements View {
       for (const word of table.words[name].words.slice(saved)) putWord.run(name, word);
       this.savedWords.set(name, table.words[name].size);
     }
+  }
+
+  contents(db: Database): Contents {
+    return indexContents(this.table, db);
   }
 
   rowOf(uuid: string, attempt: Attempt): number | undefined {

@@ -1,0 +1,22 @@
+/** The log cannot be read as it was written. Nothing may mend or replace it unasked, since it is the only truth. */
+export class LogDamaged extends Error {
+  constructor(where: string, why: string) {
+    super(`The event log ${where} is damaged: ${why}.`);
+  }
+}
+
+export class NewerFormat extends Error {}
+
+export function codeOf(error: unknown): string | undefined {
+  return (error as { code?: string } | undefined)?.code;
+}
+
+/** SQLite tells a quota or a limit on the size of files only as a failed write. */
+export function isDiskFull(error: unknown): boolean {
+  return /^(?:SQLITE_(?:FULL|IOERR_WRITE|IOERR_SHMSIZE)|ENOSPC|EDQUOT|EFBIG)$/.test(codeOf(error) ?? '');
+}
+
+/** The log gives its own as LogDamaged, so outside its adapter this is about the view file. */
+export function isCorrupt(error: unknown): boolean {
+  return /^SQLITE_(?:CORRUPT|NOTADB)/.test(codeOf(error) ?? '');
+}

@@ -9,6 +9,7 @@ import { benchIngest } from './ingest.js';
 import { startPostgres } from './postgres.js';
 import { benchQueries } from './queries.js';
 import { benchReplay } from './replay.js';
+import { benchRebuild } from './rebuild.js';
 
 const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '1000000' } },
@@ -26,6 +27,7 @@ try {
   if (wanted('replay')) await benchReplay(join(folder, 'replay'));
   if (wanted('catalog')) await benchCatalog(join(folder, 'catalog'));
   if (wanted('queries')) await benchQueries(join(folder, 'queries'), postgres!.url, Number(values.runs));
+  if (wanted('rebuild')) await benchRebuild(folder, Number(values.runs), join(folder, 'queries'));
 } finally {
   postgres?.stop();
   rmSync(folder, { recursive: true });

@@ -37,7 +37,7 @@ function recordingOf({ plan, events, state }: Simulation, count: number): Record
 /** Plays a run, and gives it with how many events it had after each append. */
 function played(shape: number[], moves: number[]): [Simulation, number[]] {
   const sizes: number[] = [];
-  return [play((run) => () => void sizes.push(run.events.length), shape, moves), sizes];
+  return [play((run) => () => void sizes.push(run.events.length), shape, moves, true), sizes];
 }
 
 it('every random run replays with no divergence, finished or not', () => {

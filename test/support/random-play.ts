@@ -68,10 +68,11 @@ function unlessRefused(act: () => unknown): void {
   }
 }
 
-function disturbances(run: Simulation, dice: Dice): (() => unknown)[] {
+function disturbances(run: Simulation, dice: Dice, restores: boolean): (() => unknown)[] {
   return [
     () => run.control('pause'),
     () => run.control('stop'),
+    ...(restores ? [() => run.put({ type: 'restore', by: 'ann' })] : []),
     () => run.after(dice.pick(['1s', '2m', '3h'])),
     () => Object.assign(run, { dispatching: false }),
     () => run.put({ type: 'outcome', work: '1 e0 9 running', outcome: success }),
@@ -81,7 +82,7 @@ function disturbances(run: Simulation, dice: Dice): (() => unknown)[] {
 }
 
 /** Plays a random process under random outcomes and controls, and then answers whatever it still waits for. */
-export function play(watcher: Watcher, shape: number[], moves: number[]): Simulation {
+export function play(watcher: Watcher, shape: number[], moves: number[], restores = false): Simulation {
   const dice = new Dice(moves);
   const { process, plan } = randomProcess(new Dice(shape));
   const run = new Simulation(plan);
@@ -97,7 +98,7 @@ export function play(watcher: Watcher, shape: number[], moves: number[]): Simula
         if (run.state.status) run.again(dice.oneIn(6) ? 'restart' : 'retry', dice.pick(['ann', 'ann', 'bob']));
         else if (run.state.paused && mend) run.control('resume');
         else if (!run.dispatching && mend) Object.assign(run, { dispatching: true }).tick();
-        else dice.pick(dice.oneIn(6) ? disturbances(run, dice) : open)();
+        else dice.pick(dice.oneIn(6) ? disturbances(run, dice, restores) : open)();
       });
     }
   } catch (error) {

@@ -6,6 +6,7 @@ import { json, lazily, listed, repeated, whole } from './command-parts.js';
 import { addProcessCommands } from './process-commands.js';
 import { addReplayCommands } from './replay-commands.js';
 import { addSourceCommands } from './source-commands.js';
+import { addStoreCommands } from './store-commands.js';
 
 function withFilters(command: Command): Command {
   return command
@@ -128,6 +129,7 @@ export function createProgram(): Command {
     .action(lazily(async () => (await import('./commands/apply.js')).apply));
 
   addAdminCommands(program);
+  addStoreCommands(program);
 
   const token = program.command('token').description('make, list and revoke tokens');
   token

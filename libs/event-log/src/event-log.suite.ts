@@ -140,6 +140,12 @@ export function describeEventLog(name: string, create: () => Storage | Promise<S
       expect((await followAll(['a'], position)).data).toEqual([3]);
     });
 
+    it('finds nothing wrong with itself, also after deletions', async () => {
+      for (const stream of ['a', 'b']) await log.append(stream, 0, noted('half \ud800', null));
+      await Promise.all([log.delete('a'), log.delete('b', 2)]);
+      expect(await log.check()).toEqual([]);
+    });
+
     it('keeps events and positions when reopened, and finishes appends before it closes', async () => {
       await log.append('a', 0, noted(1));
       const { position } = await followAll(['a']);

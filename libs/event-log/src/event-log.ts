@@ -42,7 +42,10 @@ export interface EventLog {
   append(stream: string, expectedRevision: number, events: readonly NewEvent[]): Promise<void>;
   /** A stream that does not exist is empty. */
   read(stream: string, options?: ReadOptions): Promise<StoredEvent[]>;
-  /** The next events of the streams with these prefixes, in commit order. A null position is the log's start. */
+  /**
+   * The next events of the streams with these prefixes, in commit order. A null position is the log's start,
+   * and one beyond its end rejects with LogDamaged.
+   */
   follow(prefixes: readonly string[], after: Position | null, limit: number): Promise<Batch>;
   /** Deletes the stream, or only its events before a revision that it has. The others keep their revisions. */
   delete(stream: string, before?: number): Promise<void>;
@@ -50,6 +53,8 @@ export interface EventLog {
   rewrite(stream: string, revision: number, data: unknown): Promise<void>;
   /** Makes what was deleted or replaced leave the storage, as far as that can be done. It may take long. */
   scrub(): Promise<void>;
+  /** Reads all that is stored, without holding up other calls, and says what is damaged. */
+  check(): Promise<string[]>;
   close(): Promise<void>;
 }
 

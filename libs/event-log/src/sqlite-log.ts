@@ -3,6 +3,8 @@ import { FORMAT_VERSION, RevisionConflict } from './event-log.js';
 import type { Batch, EventLog, NewEvent, Position, ReadOptions, StoredEvent } from './event-log.js';
 import { openDatabase } from './open-database.js';
 import { SqliteEraser, scrubDatabase } from './sqlite-eraser.js';
+import { checkLog, inspectLog, logError } from './sqlite-log-file.js';
+import { LogDamaged } from './storage-errors.js';
 
 // AUTOINCREMENT keeps a deleted stream's positions from being given out again, behind a follower's checkpoint.
 // Streams are numbered, so that the index entries of recent ones lie together and a commit writes few pages.
@@ -31,6 +33,7 @@ const HEAD = 'SELECT id, (SELECT max(revision) FROM events WHERE stream = id) FR
 type Row = [string, number, string, number, number, string, Uint8Array | null, number];
 
 const KEPT_ROWS = 10_000;
+const LAST_POSITION = "SELECT seq FROM sqlite_sequence WHERE name = 'events'";
 
 interface PendingAppend {
   stream: string;
@@ -55,17 +58,15 @@ export class SqliteLog implements EventLog {
   /** The rows of the last commit. Views ask for them next, and fetching them costs as much as storing them did. */
   private recent: Row[] = [];
 
+  /** With `expected`, a file that is missing or empty is damage, and not the start of a new log. */
   constructor(
-    path: string,
+    private readonly path: string,
     private readonly now: () => number = Date.now,
+    expected = false,
   ) {
+    const format = inspectLog(path, expected);
     this.db = openDatabase(path);
     this.eraser = new SqliteEraser(this.db);
-    const format = Number(this.db.pragma('user_version', { simple: true }));
-    if (format > FORMAT_VERSION) {
-      this.db.close();
-      throw new Error(`${path} has format ${format}, and this Runlens reads up to ${FORMAT_VERSION}. Upgrade Runlens.`);
-    }
     this.db.pragma('journal_mode = WAL');
     this.db.pragma('synchronous = FULL');
     this.db.pragma('wal_autocheckpoint = 10000');
@@ -88,15 +89,17 @@ export class SqliteLog implements EventLog {
 
   async read(stream: string, { from, backward = false, limit = -1 }: ReadOptions = {}): Promise<StoredEvent[]> {
     const sql = backward ? READ_BACKWARD : READ_FORWARD;
-    return this.rows(sql, stream, from ?? (backward ? Number.MAX_SAFE_INTEGER : 1), limit).map(toEvent);
+    return this.events(this.rows(sql, stream, from ?? (backward ? Number.MAX_SAFE_INTEGER : 1), limit));
   }
 
   async follow(prefixes: readonly string[], after: Position | null, limit: number): Promise<Batch> {
-    const end = Number(this.statement('SELECT max(position) FROM events').pluck().get());
+    const end = Number(this.rows(LAST_POSITION)[0]?.[0] ?? 0);
+    if (end < Number(after))
+      throw new LogDamaged(this.path, `it ends at event ${end}, and the views have seen ${after}`);
     const rows = this.rowsBetween(prefixes, Number(after), end, limit);
     const atEnd = rows.length < limit;
     const last = atEnd ? end : rows.at(-1)![7];
-    return { events: rows.map(toEvent), position: String(Math.max(last, Number(after))), atEnd };
+    return { events: this.events(rows), position: String(last), atEnd };
   }
 
   async delete(stream: string, before?: number): Promise<void> {
@@ -112,6 +115,10 @@ export class SqliteLog implements EventLog {
 
   async scrub(): Promise<void> {
     scrubDatabase(this.db);
+  }
+
+  check(): Promise<string[]> {
+    return checkLog(this.path);
   }
 
   async close(): Promise<void> {
@@ -148,7 +155,7 @@ export class SqliteLog implements EventLog {
         written[i] ? resolve() : reject(new RevisionConflict(stream, expectedRevision)),
       );
     } catch (error) {
-      for (const { reject } of appends) reject(error);
+      for (const { reject } of appends) reject(logError(this.path, error));
     }
   }
 
@@ -166,7 +173,19 @@ export class SqliteLog implements EventLog {
   }
 
   private rows(sql: string, ...values: unknown[]): Row[] {
-    return this.statement(sql).raw().all(values) as Row[];
+    try {
+      return this.statement(sql).raw().all(values) as Row[];
+    } catch (error) {
+      throw logError(this.path, error);
+    }
+  }
+
+  private events(rows: Row[]): StoredEvent[] {
+    try {
+      return rows.map(toEvent);
+    } catch (error) {
+      throw logError(this.path, error);
+    }
   }
 
   private statement(sql: string): Statement {

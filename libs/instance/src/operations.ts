@@ -45,6 +45,8 @@ import { listSources, reportSourceSync } from '#sources/sync/source-operations';
 import { findReportedEvents, registerEntities } from '#sources/sync/store-operations';
 import { receiveOtlp } from '#sources/otlp/receive-otlp';
 import type { OtlpServices } from '#sources/otlp/receive-otlp';
+import type { Integrity } from './integrity.js';
+import { rebuildViews, verifyStore } from './integrity-operations.js';
 
 export interface Services
   extends
@@ -60,6 +62,7 @@ export interface Services
   audit: Audit;
   remover: Remover;
   sweeper: Sweeper;
+  integrity: Integrity;
 }
 
 /** Every operation, in the order that tool lists show them. */
@@ -112,6 +115,8 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   listTokens,
   revokeToken,
   queryAudit,
+  verifyStore,
+  rebuildViews,
   listConfirmations,
   getConfirmation,
   decideConfirmation,

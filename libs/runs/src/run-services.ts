@@ -1,10 +1,10 @@
-import type { Database } from 'better-sqlite3';
 import type { Catalog } from '#catalog/catalog';
 import type { Defined } from '#catalog/definitions';
 import type { EventLog } from '#event-log/event-log';
 import type { Follower } from '#event-log/follower';
 import type { Sealer } from '#event-log/sealer';
 import { RunIndex } from './index/run-index.js';
+import { Watchers } from './index/watchers.js';
 import { LogStore } from './logs/log-store.js';
 import { Recorder } from './report/recorder.js';
 import { ExpiredRuns } from './retention/expired-runs.js';
@@ -42,12 +42,12 @@ export interface RunServices extends Foundation {
   recorder: Recorder;
 }
 
-export function createRunServices(foundation: Foundation, viewDb: Database): RunServices {
+export function createRunServices(foundation: Foundation): RunServices {
   const { log, follower, sealer } = foundation;
   const runs = new RunStore(log, sealer);
   const logs = new LogStore(log, sealer);
-  const index = new RunIndex(viewDb, runs);
-  const expired = new ExpiredRuns(viewDb);
-  follower.add(expired, index);
+  const watchers = new Watchers();
+  const expired = follower.add((db) => new ExpiredRuns(db));
+  const index = follower.add((db) => new RunIndex(db, runs, watchers));
   return { ...foundation, runs, logs, index, expired, recorder: new Recorder(log, runs, logs, sealer) };
 }

@@ -10,7 +10,7 @@ import { messageOf } from '#operations/refusal';
 import type { EngineEvent } from '#runs/engine-events';
 import type { Recording } from '#sources/recording/recording';
 import { recall, same } from './recall.js';
-import { cuesOf } from './script.js';
+import { cuesOf, isRestoreDoubt } from './script.js';
 import type { Cue, Numbered, StepCue } from './script.js';
 import { answering } from './scripted.js';
 
@@ -80,7 +80,9 @@ export class RecordedRun {
     const place = this.starts.get(stepKey(attempt, step));
     if (place === undefined) return undefined;
     const [first, next] = this.events.slice(place, place + 2) as [Numbered & { type: 'StepStarted' }, Numbered?];
-    return first.leaseSeconds === undefined && first.count === undefined && next ? [first, next] : [first];
+    return next && (isRestoreDoubt(next) || (first.leaseSeconds ?? first.count) === undefined)
+      ? [first, next]
+      : [first];
   }
 
   /** The command that does to a simulated run what the cue did to this one. */

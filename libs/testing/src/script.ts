@@ -4,7 +4,7 @@ import type { Started } from '#engine/decide/evolve';
 import { elementIdOf } from '#engine/decide/execution';
 import type { Event, Execution, Phase } from '#engine/decide/execution';
 import { nextEvents } from '#engine/decide/next-events';
-import { STORE_FAULT, concludeTask } from '#engine/decide/tasks';
+import { RESTORE_DOUBT, STORE_FAULT, concludeTask } from '#engine/decide/tasks';
 import type { Outcome } from '#engine/decide/tasks';
 import type { Plan } from '#engine/plan/plan';
 import type { EngineEvent } from '#runs/engine-events';
@@ -27,10 +27,17 @@ export type Cue = {
   /** Whether a worker was there to send effects. */
   dispatching: boolean;
 } & (
-  StepCue | { type: 'tick' } | { type: 'pause' | 'resume' | 'stop'; by: string } | { type: 'start'; event: Started }
+  | StepCue
+  | { type: 'tick' }
+  | { type: 'pause' | 'resume' | 'stop' | 'restore'; by: string }
+  | { type: 'start'; event: Started }
 );
 
 const isTask = (plan: Plan, step: string): boolean => plan.nodes.get(elementIdOf(step))?.element.type === 'task';
+
+/** The engine raises it by itself, in place of sending the effect. */
+export const isRestoreDoubt = (event: Event): boolean =>
+  event.type !== 'StepFinished' && 'message' in event && event.message === RESTORE_DOUBT;
 
 function signatureOf(events: EngineEvent[]): string {
   const [first, retry] = events as Partial<Record<string, unknown>>[];
@@ -75,12 +82,15 @@ function causeOf(
   working: Set<string>,
 ): Partial<Cue> | undefined {
   if (event.type === 'RunPaused' || event.type === 'RunResumed')
-    return { type: event.type === 'RunPaused' ? 'pause' : 'resume', by: event.facts.by };
+    return {
+      type: event.facts.restored ? 'restore' : event.type === 'RunPaused' ? 'pause' : 'resume',
+      by: event.facts.by,
+    };
   if (event.type === 'RunEnding' && event.status === 'Cancelled')
     return { type: 'stop', by: /^Stopped by (\S+?)[:.](?: |$)/.exec(event.message)?.[1] ?? 'someone' };
   if (!('step' in event)) return undefined;
   const place = { step: event.step, phase: state.steps.get(elementIdOf(event.step))?.phase };
-  if (working.delete(event.step))
+  if (working.delete(event.step) && !isRestoreDoubt(event))
     return { ...place, type: 'outcome', outcome: outcomeBehind(state, event, next), result: event };
   if (event.type === 'StepSettled')
     return { ...place, type: 'settle', outcome: event.facts.outcome as 'failed', result: next as OfStep };

@@ -15,10 +15,12 @@ const CODES: Record<number, Status> = {
   403: Status.PERMISSION_DENIED,
   404: Status.NOT_FOUND,
   409: Status.FAILED_PRECONDITION,
+  410: Status.NOT_FOUND,
   413: Status.RESOURCE_EXHAUSTED,
   428: Status.FAILED_PRECONDITION,
   429: Status.RESOURCE_EXHAUSTED,
   503: Status.UNAVAILABLE,
+  507: Status.RESOURCE_EXHAUSTED,
 };
 
 /** The wire form of google.rpc.Status, which clients' status libraries read from the trailer. */

@@ -22,6 +22,8 @@ export const LEASE_SECONDS = 30;
 /** Begins the message of a task whose response could not be used. */
 export const STORE_FAULT = 'The action succeeded, but: ';
 
+export const RESTORE_DOUBT = 'The run was restored from a backup, and its effect may have been sent since.';
+
 /** What is made of a response. A replay has only part of one, and so gives its own in place of the definitions'. */
 export type Uses = Pick<Element, 'store'> & Pick<Action, 'updateEntity'> & { fault?: string };
 
@@ -110,7 +112,14 @@ export function startTask(state: Execution, node: Node): EngineEvent[] {
       logged: action.type !== 'noop' || undefined,
       idempotent: action.idempotent,
     },
+    ...(mayHaveBeenSent(state, node, action) ? [doubt(state, node, RESTORE_DOUBT, true)] : []),
   ];
+}
+
+/** After a restore. An idempotent effect is safe only in the attempt that was restored, whose key it would have had. */
+function mayHaveBeenSent({ restoredIn, attempt, steps }: Execution, node: Node, action: Action): boolean {
+  if (restoredIn === undefined || action.type === 'noop' || steps.get(node.id)?.lookedUp) return false;
+  return !action.idempotent || (steps.get(node.id)?.keyAttempt ?? attempt) !== restoredIn;
 }
 
 function doubt(state: Execution, node: Node, message: string, blameless?: boolean): EngineEvent {

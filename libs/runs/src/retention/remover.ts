@@ -17,6 +17,8 @@ type Order = Removal & { runs: string[] };
 export interface RemoverServices extends RunServices {
   /** Removes what is kept of the run's logs outside this library. */
   purgeElsewhere(this: void, uuid: string): Promise<void>;
+  /** Makes what was removed leave the storage of the log and the views. */
+  scrub(this: void): Promise<void>;
 }
 
 /**
@@ -39,14 +41,14 @@ export class Remover {
   }
 
   finishOrders(): Promise<void> {
-    const { log, follower } = this.services;
+    const { log, scrub } = this.services;
     return this.queue.run(STREAM, async () => {
       const events = (await log.read(STREAM)) as StoredEvent<Order>[];
       const open = events.slice(events.findLastIndex(({ type }) => type !== BEGUN) + 1);
       if (open.length === 0) return;
       for (const { data: order, recordedAt } of open)
         await allOf(order.runs.map((uuid) => this.removeFrom(uuid, order, recordedAt)));
-      if (open.some(({ data }) => data.what === 'purge')) await allOf([log.scrub(), follower.scrub()]);
+      if (open.some(({ data }) => data.what === 'purge')) await scrub();
       const { revision } = open.at(-1)!;
       await log.append(STREAM, revision, [{ type: 'RemovalsEnded', version: 1, data: {} }]);
       await log.delete(STREAM, revision + 1);

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterEach, beforeEach, describe, expect, it } from '@jest/globals';
 import Database from 'better-sqlite3';
+import { FORMAT_VERSION } from '#event-log/event-log';
 import { diagnoseRun, replayRun } from '#testing/testing';
 import { openInstance } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
@@ -29,6 +30,10 @@ describe.each(named('.sql'))('the data folder %s', (dump) => {
     expect((await lens.list({}, 'ann')).items.map(({ uuid }: any) => uuid)).toEqual(answers.map(({ uuid }) => uuid));
     for (const answer of answers) expect(await lens.get(answer.uuid)).toMatchObject(answer);
     expect((await lens.call('list_tokens')).items).toMatchObject([{ user: 'ann', state: 'active' }]);
+    expect(await lens.call('verify_store')).toMatchObject({ ok: true });
+    const db = new Database(join(lens.folder, 'events.db'), { readonly: true });
+    expect(db.pragma('user_version', { simple: true })).toBe(FORMAT_VERSION);
+    db.close();
   });
 
   it('has its unfinished runs finished, and all of them then replay', async () => {

@@ -1,5 +1,5 @@
 /** The layout of stored events. A store that names a higher one is refused. */
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 export interface NewEvent<Data = unknown> {
   type: string;

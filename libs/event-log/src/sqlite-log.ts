@@ -71,6 +71,8 @@ export class SqliteLog implements EventLog {
     this.db.pragma('synchronous = FULL');
     this.db.pragma('wal_autocheckpoint = 10000');
     if (format === 0) this.db.transaction(() => this.db.exec(SCHEMA))();
+    // Format 2 only adds kinds of events, which a reader of format 1 would misread.
+    if (format === 1) this.db.pragma('user_version = 2');
   }
 
   append(stream: string, expectedRevision: number, events: readonly NewEvent[]): Promise<void> {

@@ -32,7 +32,7 @@ const HEAD_LENGTH = 240;
 
 /** Every line of strength 3 or more holds one of these. */
 export const TROUBLE =
-  /err|fail|fatal|panic|exception|denied|refused|cannot|can't|could ?n|unable|found\b|not known|no such|timed? ?out|sigsegv|kill|abort|fault|assert|invalid|exceed|evict|out of memory|no space|not ok|unauthori|forbidden|expected|undefined|violation|missing|unbound|toomany|\[-\] |did not|no output has|\*\* \(|[✕✖✗×●❌]/i;
+  /err|fail|fatal|panic|exception|denied|refused|cannot|can't|could ?n|unable|found\b|not known|no such|timed? ?out|sigsegv|kill|abort|fault|assert|invalid|exceed|evict|out of memory|no space|not ok|unauthori|forbidden|expected|undefined|violation|missing|unbound|toomany|\[-\] |did not|no output has|no rule to|\*\* \(|[✕✖✗×●❌]/i;
 
 /** What a tool or a logger puts before another's output: `#12 3.4`, `web_1 |`, a time of day, `[INFO]`. */
 export const PREFIX =
@@ -85,7 +85,7 @@ const KINDS: [Kind, RegExp][] = [
     'failedTest',
     /^\W{0,8}(?:FAIL(?:ED|URE)?\b|not ok\b)|^\s*[✕✖✗×●❌] \S|^\s*\d{1,3}\) \S|^_{3,} \S.* _{3,}$|^---- \S+ stdout ----|\s\[?FAIL(?:ED|URE)?\b|\*\*\* ?(?:FAILED|Failed)|\.{3} ?Failed$|^\s*Failure\/Error:|[✕✖✗❌] Fail|^\s*\[-\] \S|^\s*# +Failed test|^\[ +FAILED +\]|^\s*\* .* failed$|^FAIL in \(/,
   ],
-  ['error', /^##\[error\]|(?:^|[\s[|])(?:ERROR|FATAL|CRITICAL)\b|^E: |level=(?:error|fatal)/],
+  ['error', /^##\[error\]|(?:^|[\s[|])(?:ERROR|FATAL|CRITICAL)\b|^E: |: \*\*\* No rule to make |level=(?:error|fatal)/],
   [
     'error',
     /^\W{0,8}(?:[\w./-]{1,30}: )?(?:error|fatal)\b|^npm (?:ERR!|error) |(?<!(?:without|no|an?) )\berror ?: +\S/i,

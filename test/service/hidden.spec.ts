@@ -201,6 +201,11 @@ function callsFor(runs: string[], entities: string[], start = ''): Record<string
     ),
     get_resources: [{}],
     get_resource_entities: each(resources, (resource_uuid) => ({ resource_uuid, limit: 2 })),
+    get_start_form: entities.flatMap((entity_uuid) =>
+      each(processes, (process_uuid) => ({ entity_uuid, process_uuid })),
+    ),
+    list_tools: [{}],
+    get_client_configurations: [{ url: 'https://runlens.example.com' }],
     list_secrets: [{}],
     list_sources: [{}],
     get_project_state: [{}, { section: 'activeRuns', offset: 1 }],

@@ -95,6 +95,8 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
   await call('report_entity_checks', { entity_uuid: 'ledger', body: { checks: [{ name: 'tls', status: 'passed' }] } });
   const subject = { resource_uuid: 'services', entity_uuid: 'ledger', process_uuid: 'deploy' };
   await call('check_process_readiness', subject);
+  await call('get_start_form', { entity_uuid: 'ledger', process_uuid: 'deploy' });
+  await call('get_client_configurations', { url: 'https://runlens.example.com' });
   const { instanceUUID: uuid } = await call('run_process', subject);
   await call('control_process_run', { run_uuid: uuid, body: { action: 'stop' } });
   const { instanceUUID } = await call('curated_run_process', { process: 'asks', entity: 'ledger' });

@@ -17,7 +17,7 @@ export interface Narrowing {
   within?: readonly string[];
 }
 
-function operationsIn({ slug, tools }: Collection, operations: readonly Operation[]): Operation[] {
+export function operationsIn({ slug, tools }: Collection, operations: readonly Operation[]): Operation[] {
   return operations.filter(({ name, collection }) => (tools ? tools.includes(name) : collection === slug));
 }
 

@@ -95,7 +95,7 @@ function rowOf(
 function heldFor(id: string, caller: Caller, { confirmations }: ConfirmationServices): Confirmation {
   const held = confirmations.withId(id.trim().toLowerCase());
   if (held && mayDecide(held, caller)) return held;
-  throw notFound('Confirmation', id, 'runlens confirm lists those that are pending.');
+  throw notFound('Confirmation', id, "runlens confirm and the dashboard's Tools page list those that are pending.");
 }
 
 export const listConfirmations: Operation<OffsetPaged, ConfirmationServices> = {
@@ -159,7 +159,7 @@ export const decideConfirmation: Operation<DecideInput, ConfirmationServices> = 
         403,
         'FORBIDDEN',
         'Neither the token that sent a call, nor one that it made, can approve it.',
-        `Ask a person to run: runlens confirm ${held.id}`,
+        `Ask a person to approve it on the dashboard's Tools page, signed in with another token, or to run: runlens confirm ${held.id}`,
       );
     }
     const verdict = { approved, by: caller.user, comment: comment && new Redactor().text(comment) };

@@ -99,7 +99,7 @@ export class Confirmations implements View {
             429,
             'TOO_MANY_PENDING',
             `${MAX_PENDING} of your calls await confirmation.`,
-            'Have them decided first: runlens confirm',
+            "Have them decided first, on the dashboard's Tools page or with: runlens confirm",
           );
         const shown = shownArguments(
           operation!,
@@ -124,7 +124,7 @@ export class Confirmations implements View {
         428,
         'CONFIRMATION_REQUIRED',
         `${tool} needs a person's confirmation. Nothing has changed.`,
-        `Ask a person, as ${user} or any admin, to run: runlens confirm ${id}. That carries the call out, so do not send it again; get_confirmation tells how it went.`,
+        `Ask a person, as ${user} or any admin, to approve it on the dashboard's Tools page, or to run: runlens confirm ${id}. That carries the call out, so do not send it again; get_confirmation tells how it went.`,
         { confirmation: { id, tool, arguments: shown, expiresAt: isoTime(held.expiresAt) } },
       );
     });

@@ -2,6 +2,7 @@ import type { Audit } from '#access/audit';
 import { decideConfirmation, getConfirmation, listConfirmations } from '#access/confirmation-operations';
 import type { ConfirmationServices } from '#access/confirmation-operations';
 import { describeMe } from '#access/describe-me';
+import { listTools } from '#access/list-tools';
 import { queryAudit } from '#access/query-audit';
 import { createToken, listTokens, revokeToken } from '#access/token-operations';
 import type { TokenServices } from '#access/token-operations';
@@ -18,6 +19,7 @@ import { searchCatalog } from '#catalog/explore/search-catalog';
 import type { EngineServices } from '#engine/engine-services';
 import { controlProcessRun, decideApproval } from '#engine/operations/control-process-run';
 import { curatedGetProcesses, findOperations } from '#engine/operations/find-processes';
+import { getStartForm } from '#engine/operations/get-start-form';
 import { checkProcessReadiness, curatedRunProcess, runProcess } from '#engine/operations/run-process';
 import { deleteSecret, listSecrets, setSecret } from '#engine/operations/secret-operations';
 import { getProjectState } from '#engine/project/get-project-state';
@@ -45,6 +47,7 @@ import { listSources, reportSourceSync } from '#sources/sync/source-operations';
 import { findReportedEvents, registerEntities } from '#sources/sync/store-operations';
 import { receiveOtlp } from '#sources/otlp/receive-otlp';
 import type { OtlpServices } from '#sources/otlp/receive-otlp';
+import { getClientConfigurations } from './clients/get-client-configurations.js';
 
 export interface Services
   extends
@@ -87,6 +90,9 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   exportRun,
   watchProcessRuns,
   getProjectState,
+  getStartForm,
+  listTools,
+  getClientConfigurations,
   runProcess,
   curatedRunProcess,
   controlProcessRun,

@@ -23,7 +23,16 @@ function typeOf({ anyOf, enum: values, items, type }: Schema): string {
 
 const withCode = (text: string): string => text.replace(/\{".*\}/, '`$&`');
 
-function argumentsOf({ properties = {}, required = [] }: Schema, path: string[] = []): string[] {
+export interface Argument {
+  /** With dots, such as `body.since`. */
+  name: string;
+  /** Its type, and whether it is required or has a default. Literal values stand in backticks. */
+  terms: string;
+  description: string;
+}
+
+/** All but those of paging, which every list takes. */
+export function argumentsOf({ properties = {}, required = [] }: Schema, path: string[] = []): Argument[] {
   return Object.entries(properties).flatMap(([name, own]) => {
     if (COMMON.includes(name)) return [];
     const inner = path.length + 1 < MAX_DEPTH ? argumentsOf(own.items ?? own, [...path, name]) : [];
@@ -31,9 +40,12 @@ function argumentsOf({ properties = {}, required = [] }: Schema, path: string[] 
     const fallback =
       own.default === undefined || own.default === false ? '' : `; default \`${JSON.stringify(own.default)}\``;
     const terms = `${typeOf(own)}${required.includes(name) ? '; required' : fallback}`;
-    return [`- \`${[...path, name].join('.')}\` (${terms}) ${withCode(own.description ?? '')}`.trimEnd(), ...inner];
+    return [{ name: [...path, name].join('.'), terms, description: own.description ?? '' }, ...inner];
   });
 }
+
+const lineOf = ({ name, terms, description }: Argument): string =>
+  `- \`${name}\` (${terms}) ${withCode(description)}`.trimEnd();
 
 function sectionOf({ name, description, kind, route, permission = [], input }: Operation): string[] {
   const needs = [permission].flat().map((one) => `\`${one}\``);
@@ -46,7 +58,7 @@ function sectionOf({ name, description, kind, route, permission = [], input }: O
     `### ${name}`,
     withCode(description),
     facts.filter(Boolean).join(' '),
-    argumentsOf(schemaOf(input)).join('\n'),
+    argumentsOf(schemaOf(input)).map(lineOf).join('\n'),
   ];
 }
 

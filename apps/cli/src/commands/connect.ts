@@ -1,19 +1,11 @@
-import { stringify } from 'yaml';
-import type { ScalarTag } from 'yaml';
+import { configurationText, howToSupply } from '#instance/clients/client-text';
+import { CLIENTS } from '#instance/clients/mcp-clients';
+import type { McpClient } from '#instance/clients/mcp-clients';
+import { TOKEN_FORM, bareEndpoint, collectionsFor, secretsFor } from '#instance/clients/targets';
 import { quote } from '#operations/refusal';
 import { UsageError } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { note, print } from '../terminal.js';
-import { CLIENTS, Expression, configurationOf, placeholder } from './connect-clients.js';
-import type { McpClient } from './connect-clients.js';
-import { TOKEN_FORM, bareEndpoint, collectionsFor, secretsFor } from './connect-target.js';
-
-const JS_TAG: ScalarTag = {
-  tag: 'tag:yaml.org,2002:js',
-  identify: (value) => value instanceof Expression,
-  resolve: (source) => new Expression(source),
-  stringify: ({ value }) => JSON.stringify((value as Expression).source),
-};
 
 const lettersOf = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');
 
@@ -22,12 +14,6 @@ function clientNamed(given: string): McpClient {
   if (client) return client;
   const problem = given ? `There is no client ${quote(given)}.` : 'Name a client.';
   throw new UsageError(`${problem} The clients are: ${CLIENTS.map(({ names }) => names[0]).join(', ')}.`);
-}
-
-function howToSupply({ title, secrets }: McpClient, variable: string): string {
-  if (secrets === 'environment') return `Set ${variable} in the environment that ${title} starts in.`;
-  if (secrets === 'prompt') return `${title} asks for ${variable} when it first connects.`;
-  return `Replace ${placeholder(variable)} with its value, and keep that file private.`;
 }
 
 function adviceFor(client: McpClient, settings: Settings, allowWrite: boolean): string[] {
@@ -53,11 +39,6 @@ export async function printConfiguration(
   const client = clientNamed(words.join(' '));
   if (settings.url && bareEndpoint(settings.url).match(TOKEN_FORM))
     throw new UsageError("--url holds a token. Give only the server's address.");
-  const configuration = configurationOf(client, settings, allowWrite);
-  print(
-    client.format === 'yaml'
-      ? stringify(configuration, { customTags: [JS_TAG], lineWidth: 0 }).trimEnd()
-      : JSON.stringify(configuration, null, 2),
-  );
+  print(configurationText(client, settings, allowWrite));
   note(...adviceFor(client, settings, allowWrite));
 }

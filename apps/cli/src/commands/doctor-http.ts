@@ -1,8 +1,8 @@
+import { bareEndpoint, collectionsFor } from '#instance/clients/targets';
 import { codeOf } from '#instance/data-folder';
 import { isObject } from '#operations/json';
 import { Refusal, messageOf } from '#operations/refusal';
 import { COLLECTIONS_HEADER } from '#operations/toolbox';
-import { bareEndpoint, collectionsFor } from './connect-target.js';
 import { finding } from './doctor-link.js';
 import type { Link, RpcAnswer } from './doctor-link.js';
 

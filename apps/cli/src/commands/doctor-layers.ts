@@ -1,3 +1,4 @@
+import { collectionsFor } from '#instance/clients/targets';
 import { isObject } from '#operations/json';
 import { Refusal } from '#operations/refusal';
 import { unwrap } from '#operations/toolbox';
@@ -5,7 +6,6 @@ import type { Tool, ToolResult } from '#operations/toolbox';
 import { connect } from '../connect.js';
 import type { Settings } from '../settings.js';
 import { plural } from '../terminal.js';
-import { collectionsFor } from './connect-target.js';
 import { HELLO, finding } from './doctor-link.js';
 import type { Link, Session } from './doctor-link.js';
 

@@ -1,7 +1,7 @@
 import { unescape } from 'node:querystring';
+import { TOKEN_FORM } from '#instance/clients/targets';
 import { variable } from '../settings.js';
 import type { Settings } from '../settings.js';
-import { TOKEN_FORM } from './connect-target.js';
 
 /** Masking anything shorter would garble the text, and hide nothing. */
 const SHORTEST_SECRET = 4;

@@ -1,11 +1,11 @@
 import { spawn } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { createInterface } from 'node:readline';
+import { KEY, stdioTarget } from '#instance/clients/targets';
 import { fileIn } from '#instance/data-folder';
 import { Refusal, messageOf } from '#operations/refusal';
 import { connect } from '../connect.js';
 import type { Settings } from '../settings.js';
-import { KEY, stdioTarget } from './connect-target.js';
 import { finding } from './doctor-link.js';
 import type { Link, RpcAnswer, Session } from './doctor-link.js';
 

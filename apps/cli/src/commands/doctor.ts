@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
+import { bareEndpoint } from '#instance/clients/targets';
 import { Refusal, messageOf } from '#operations/refusal';
 import { VERSION } from '#operations/version';
 import { UsageError } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { note, paint, print, printJson } from '../terminal.js';
-import { bareEndpoint } from './connect-target.js';
 import { httpLink } from './doctor-http.js';
 import { Examination } from './doctor-layers.js';
 import { maskerFor } from './doctor-secrets.js';

@@ -4,6 +4,7 @@ import { PassThrough } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { parseJSONRPCMessage } from '@modelcontextprotocol/server';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
+import { collectionsFor } from '#instance/clients/targets';
 import { remoteConnection } from '#instance/remote-connection';
 import { isObject } from '#operations/json';
 import { createMcpServer } from '#operations/mcp-server';
@@ -13,7 +14,6 @@ import { connect } from '../connect.js';
 import type { Settings } from '../settings.js';
 import { stopSignal } from '../stop-signal.js';
 import { note, print } from '../terminal.js';
-import { collectionsFor } from './connect-target.js';
 
 /** Long enough for a server to restart, and well within the minute that clients give a call. */
 const RESTART_WAIT_MS = 10_000;

@@ -3,6 +3,7 @@ import { destination, levels, pino, stdTimeFunctions } from 'pino';
 import type { Logger } from 'pino';
 import { stateOf } from '#access/tokens';
 import { ADMIN } from '#catalog/definitions';
+import { commonConfiguration } from '#instance/clients/mcp-clients';
 import { codeOf, fileIn, readIfPresent, writePrivate } from '#instance/data-folder';
 import type { Instance } from '#instance/instance';
 import { takeFolder } from '#instance/local-connection';
@@ -15,7 +16,6 @@ import { UsageError, checkUrl, variable } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { stopSignal } from '../stop-signal.js';
 import { print } from '../terminal.js';
-import { commonConfiguration } from './connect-clients.js';
 
 const DEFAULT_PORT = '7411';
 

@@ -89,6 +89,17 @@ function scorerFor(query: string): (entry: Entry) => number {
   };
 }
 
+export interface SearchRow {
+  kind: string;
+  uuid: string;
+  slug: string;
+  name: string;
+  /** These two are an entity's. */
+  resource?: string;
+  team?: string | null;
+  description?: string;
+}
+
 class SearchBody extends OffsetPaged {
   @Required(text(), 'Words, or their beginnings.') query!: string;
 }
@@ -125,7 +136,7 @@ export const searchCatalog: Operation<SearchInput, { catalog: Catalog }> = {
     const ranks = byScore.filter(Boolean).toReversed();
     const total = ranks.reduce((sum, rank) => sum + rank.length, 0);
     const page = ranks.flatMap((rank) => rank.slice(0, first + limit)).slice(first, first + limit);
-    const rows = page.map((item) => ({
+    const rows = page.map((item): SearchRow => ({
       kind: item.kind.toLowerCase(),
       uuid: item.uuid,
       slug: item.slug,

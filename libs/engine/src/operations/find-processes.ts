@@ -19,14 +19,14 @@ import { contextPaths, usesIn } from '../plan/template-uses.js';
 
 export type NamedParameter = Parameter & { name: string };
 
-interface Identity {
+export interface Identity {
   uuid: string;
   slug: string;
   name: string;
   description: string | null;
 }
 
-interface StepRow {
+export interface StepRow {
   /** The element's id. */
   uuid: string;
   name: string;
@@ -44,15 +44,23 @@ export interface ProcessRow extends Identity {
   steps?: StepRow[];
 }
 
-export type OperationsAnswer = Page<Identity> & { entity: { uuid: string; resource: string; slug: string } };
+export interface OperationRow extends Identity {
+  kind: string;
+  canStart: boolean;
+  /** Why not. */
+  reason?: string;
+  activeRun?: string;
+}
 
-function parametersOf(parameters: Record<string, Parameter> = {}, fixed: JsonObject = {}): NamedParameter[] {
+export type OperationsAnswer = Page<OperationRow> & { entity: { uuid: string; resource: string; slug: string } };
+
+export function parametersOf(parameters: Record<string, Parameter> = {}, fixed: JsonObject = {}): NamedParameter[] {
   return Object.entries(parameters).flatMap(([name, parameter]) =>
     Object.hasOwn(fixed, name) ? [] : [Object.assign({ name }, parameter, { required: parameter.required ?? false })],
   );
 }
 
-function identityOf({ uuid, slug, name = slug, description }: Defined): Identity {
+export function identityOf({ uuid, slug, name = slug, description }: Defined): Identity {
   return { uuid, slug, name, description: description ?? null };
 }
 
@@ -64,7 +72,7 @@ function boundTo({ catalog }: EngineServices, runsOn: (resource: string) => bool
     .toSorted((a, b) => compareText(a.slug, b.slug));
 }
 
-function stepsOf(plan: Plan): StepRow[] {
+export function stepsOf(plan: Plan): StepRow[] {
   return tasksOf(plan).map(({ node, action }) => ({
     uuid: node.id,
     name: node.element.name ?? action.name ?? node.id,

@@ -2,7 +2,9 @@ import { CatalogSight } from '#catalog/catalog-sight';
 import { keyOf } from '#catalog/definitions';
 import type { EntityChecks } from '#catalog/entity-checks';
 import { entityRow } from '#catalog/explore/entity-rows';
+import type { EntityRow } from '#catalog/explore/entity-rows';
 import { edgesOf } from '#catalog/explore/relations';
+import type { Edge } from '#catalog/explore/relations';
 import { shorten } from '#evidence/clean';
 import { isoTime } from '#operations/duration';
 import { Required, text } from '#operations/fields';
@@ -11,11 +13,22 @@ import { Budgeted, DEFAULT_MAX_BYTES, fitRows } from '#operations/paging';
 import { SUPERSEDED } from '../index/run-table.js';
 import { newestFirst } from '../index/scan.js';
 import { EARLIER_RUNS_EXPIRED } from '../retention/notices.js';
+import type { RunRow } from '../run-row.js';
 import type { RunServices } from '../run-services.js';
 import { rowAt } from './list-process-runs.js';
 
 const USUAL_ROWS = 30;
 const LATEST_RUNS = 5;
+
+export interface EntitySummary extends EntityRow {
+  description: string | null;
+  checks: { name: string; status: string; message?: string; url?: string; at: string }[];
+  relations: (Omit<Edge, 'entity'> & { entity: string })[];
+  latestRuns: Pick<RunRow, 'uuid' | 'process' | 'status' | 'startedAt' | 'durationMs' | 'failure'>[];
+  runCount: number;
+  hints?: string[];
+  omitted?: { properties?: number; checks?: number; relations?: number; how: string };
+}
 
 class SummaryInput extends Budgeted {
   @Required(text()) entity_uuid!: string;
@@ -43,10 +56,10 @@ export const getEntitySummary: Operation<SummaryInput, RunServices & { checks: E
     const scale = Math.max(1, maxBytes / DEFAULT_MAX_BYTES);
     const length = Math.floor(Math.min(200 * scale, Math.max(40, maxBytes / 20)));
 
-    return fitRows(Math.ceil(USUAL_ROWS * scale), maxBytes, (rows) => {
+    return fitRows(Math.ceil(USUAL_ROWS * scale), maxBytes, (rows): EntitySummary => {
       const { omittedProperties, ...row } = entityRow(entity, rows, length);
       const left = {
-        properties: Number(omittedProperties ?? 0),
+        properties: omittedProperties ?? 0,
         checks: results.length - rows,
         relations: edges.length - rows,
       };

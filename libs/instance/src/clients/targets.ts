@@ -1,7 +1,6 @@
-import { mcpEndpoint } from '#instance/remote-connection';
 import type { BuiltInCollection } from '#operations/caller';
 import { COLLECTIONS_HEADER } from '#operations/toolbox';
-import type { Settings } from '../settings.js';
+import { mcpEndpoint } from '../remote-connection.js';
 
 export const TOKEN = 'RUNLENS_TOKEN';
 export const KEY = 'RUNLENS_ENCRYPTION_KEY';
@@ -9,6 +8,17 @@ export const TOKEN_FORM = /rlt_[\w-]{8,}/g;
 
 /** What a client's configuration has in place of a secret: the variable's value, after `prefix`. */
 export type Reference = (variable: string, prefix?: string) => unknown;
+
+/** What a client is to reach: a server, or else a data folder. */
+export interface Setup {
+  folder: string;
+  url?: string;
+  token?: string;
+  as?: string;
+  encryptionKey?: string;
+  /** How Runlens is started on the client's machine, where that is not this one. */
+  program?: string;
+}
 
 export interface Stdio {
   command: string;
@@ -33,20 +43,26 @@ export function bareEndpoint(address: string): string {
 }
 
 /** The variables whose values a client needs. */
-export function secretsFor({ url, token, encryptionKey }: Settings): string[] {
+export function secretsFor({ url, token, encryptionKey }: Setup): string[] {
   return url ? [TOKEN] : [...(token ? [TOKEN] : []), ...(encryptionKey ? [KEY] : [])];
 }
 
 /** Its paths are absolute, since a desktop client has neither the shell's PATH nor its working folder. */
-export function stdioTarget(settings: Settings, allowWrite: boolean, refer: Reference): Stdio {
-  const { url, folder, token, as } = settings;
+export function stdioTarget(setup: Setup, allowWrite: boolean, refer: Reference): Stdio {
+  const { url, folder, token, as, program } = setup;
   const place = url ? ['--url', bareEndpoint(url)] : ['--data', folder];
-  const env = Object.fromEntries(secretsFor(settings).map((name) => [name, refer(name)]));
+  const env = Object.fromEntries(secretsFor(setup).map((name) => [name, refer(name)]));
   // Without its token a folder would be opened as admin. This names no user, and a token outranks it.
   if (token && !url) env.RUNLENS_AS = `(${TOKEN} is not set)`;
   return {
-    command: process.execPath,
-    args: [process.argv[1]!, 'mcp', ...place, ...(as ? ['--as', as] : []), ...(allowWrite ? ['--allow-write'] : [])],
+    command: program ?? process.execPath,
+    args: [
+      ...(program ? [] : [process.argv[1]!]),
+      'mcp',
+      ...place,
+      ...(as ? ['--as', as] : []),
+      ...(allowWrite ? ['--allow-write'] : []),
+    ],
     ...(Object.keys(env).length > 0 && { env }),
   };
 }

@@ -1,6 +1,5 @@
-import type { Settings } from '../settings.js';
-import { httpTarget, secretsFor, stdioTarget } from './connect-target.js';
-import type { Http, Reference, Stdio } from './connect-target.js';
+import { httpTarget, secretsFor, stdioTarget } from './targets.js';
+import type { Http, Reference, Setup, Stdio } from './targets.js';
 
 /** An expression that DeepSeek Harness evaluates as it loads its configuration. */
 export class Expression {
@@ -117,15 +116,15 @@ export const CLIENTS: readonly McpClient[] = [
 ];
 
 /** It refers to secrets by name, and never holds one. */
-export function configurationOf(client: McpClient, settings: Settings, allowWrite = false): object {
+export function configurationOf(client: McpClient, setup: Setup, allowWrite = false): object {
   const target =
-    settings.url && !client.bridged
-      ? httpTarget(settings.url, allowWrite, client.refer)
-      : stdioTarget(settings, allowWrite, client.refer);
-  return client.wrap(target, secretsFor(settings));
+    setup.url && !client.bridged
+      ? httpTarget(setup.url, allowWrite, client.refer)
+      : stdioTarget(setup, allowWrite, client.refer);
+  return client.wrap(target, secretsFor(setup));
 }
 
 /** The form that most clients take. */
-export function commonConfiguration(settings: Settings): object {
-  return configurationOf(CLAUDE_CODE, settings);
+export function commonConfiguration(setup: Setup): object {
+  return configurationOf(CLAUDE_CODE, setup);
 }

@@ -11,7 +11,8 @@ export const queries = new QueryClient({
       networkMode: 'always',
       retry: (failures, error) => failures < 2 && error instanceof Refusal && error.status >= 500,
     },
-    mutations: { networkMode: 'always' },
+    // What was sent may be a secret, so it is not kept once its form is gone.
+    mutations: { networkMode: 'always', gcTime: 0 },
   },
 });
 

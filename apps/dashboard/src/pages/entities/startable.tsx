@@ -1,0 +1,52 @@
+import './entities.css';
+import type { ReactNode } from 'react';
+import type { OperationRow } from '#engine/operations/find-processes';
+import { at } from '../../api.js';
+import { useEveryItem } from '../../every-item.js';
+import { linkTo } from '../../place.js';
+import { Empty, Loaded } from '../../ui/states.js';
+
+/** The processes of an entity, each with the way to start it or the reason against. */
+export function Startable({ entity }: { entity: string }): ReactNode {
+  const query = useEveryItem<OperationRow>({ path: at`/entities/${entity}/operations` }, { live: true });
+  return (
+    <Loaded query={query}>
+      {(items) => {
+        const processes = items.filter(({ kind }) => kind === 'process');
+        if (processes.length === 0)
+          return (
+            <Empty title="Runlens runs no process on this entity.">
+              An admin can add its resource to the <code>resources</code> of a process.
+            </Empty>
+          );
+        return (
+          <>
+            <ul className="entities-list">
+              {processes.map(({ uuid, slug, name, description, canStart, reason, activeRun }) => (
+                <li key={uuid}>
+                  <div className="entities-grow">
+                    <strong>{name}</strong>
+                    <p className="dim">{[description, reason].filter(Boolean).join(' ')}</p>
+                  </div>
+                  {activeRun && <a href={linkTo(['runs', activeRun])}>Running now</a>}
+                  {canStart && (
+                    <a
+                      className="button"
+                      href={linkTo(['start'], { entity, process: slug })}
+                      aria-label={`Start ${name}`}
+                    >
+                      Start…
+                    </a>
+                  )}
+                </li>
+              ))}
+            </ul>
+            {processes.some(({ reason }) => /control:processes|collection/.test(reason ?? '')) && (
+              <p className="notice">An admin can give you the role operator here, or a token that may operate.</p>
+            )}
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}

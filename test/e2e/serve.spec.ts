@@ -102,10 +102,17 @@ describe('runlens serve', () => {
     const first = await cli.serve(['--demo']);
     const before = await list(first, yesterday);
     expect(before.total).toBeGreaterThan(20);
-    expect((await list(first, { groupBy: 'source' })).groups.map(({ key }: any) => key)).toEqual(['demo']);
+    expect((await list(first, { groupBy: 'source' })).groups.map(({ key }: any) => key)).toEqual(['demo', 'runlens']);
+    await until(
+      async () =>
+        (await list(first, { process: 'release', status: ['Completed', 'Failed', 'Wait'], groupBy: 'status' }))
+          .total === 3,
+    );
     expect((await cli.json(['runs'])).total).toBe(1);
     expect((await first.stop()).stdout).toContain('DEMO');
-    const after = await list(await cli.serve(['--demo']), yesterday);
+    const second = await cli.serve(['--demo']);
+    const after = await list(second, yesterday);
+    expect((await list(second, { process: 'release' })).total).toBe(3);
     expect([after.total, after.items]).toEqual([before.total, before.items]);
   });
 });

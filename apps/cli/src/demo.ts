@@ -1,8 +1,10 @@
 import { hash } from 'node:crypto';
+import type { Instance } from '#instance/instance';
+import type { Page } from '#operations/paging';
 import type { ReportedEvent } from '#runs/events';
 import { sendEvents } from '#sources/send-events';
-import { reporting } from './connect.js';
-import type { Call } from './connect.js';
+import { callsOver, reporting } from './connect.js';
+import { RELEASE, RELEASES, releaseOf } from './demo-release.js';
 
 const HOUR_MS = 3_600_000;
 const HOURS = 14 * 24;
@@ -13,6 +15,11 @@ const OWNERS = {
   checkout: 'payments',
   indexer: 'search',
   'search-ui': 'search',
+};
+const NEEDS: Record<string, string[]> = {
+  checkout: ['api-gateway', 'ledger'],
+  'api-gateway': ['ledger'],
+  'search-ui': ['indexer', 'api-gateway'],
 };
 const PROCESSES = {
   deploy: ['build', 'migrate', 'roll-out'],
@@ -74,8 +81,21 @@ function* runOfHour(hour: number, attempt: number): Generator<ReportedEvent> {
   yield { ...base, type: 'RunFinished', at: after(200), status: failing && attempt === 1 ? 'Failed' : 'Completed' };
 }
 
-/** Fills a folder with two weeks of made-up runs. Each has the source `demo` and the label `demo`. */
-export async function loadDemo(call: Call, now: number): Promise<void> {
+/** Leaves a call waiting for a person's confirmation, unless one does already. Its token is shown to nobody. */
+async function holdCall(instance: Instance): Promise<void> {
+  const call = callsOver(instance.toolbox({}));
+  if ((await call<Page<unknown>>('list_confirmations', {})).total > 0) return;
+  const body = { user: 'release-bot', name: 'demo', collections: ['careful'], expires: '2h' };
+  const { token } = await call<{ token: string }>('create_token', { body });
+  await instance.toolbox({ token }).call('curated_run_process', releaseOf('indexer', '1.9.0'));
+}
+
+/**
+ * Fills a folder with two weeks of made-up runs, each with the source `demo` and the label `demo`, and starts a few
+ * that are executed once the dispatcher runs.
+ */
+export async function loadDemo(instance: Instance, now: number): Promise<void> {
+  const call = callsOver(instance.toolbox({}));
   const definitions = [
     ...['payments', 'search'].map((slug) => ({ kind: 'Team', slug, description: 'A demo team.' })),
     ...Object.entries({ admin: 'payments', dev1: 'payments', dev2: 'search' }).map(([slug, team]) => ({
@@ -90,8 +110,25 @@ export async function loadDemo(call: Call, now: number): Promise<void> {
       team,
       scope: 'ownTeam',
     })),
-    { kind: 'Resource', slug: 'services' },
-    ...Object.entries(OWNERS).map(([slug, team]) => ({ kind: 'Entity', resource: 'services', slug, team })),
+    { kind: 'Resource', slug: 'services', properties: { language: { type: 'string' } } },
+    ...Object.entries(OWNERS).map(([slug, team]) => ({
+      kind: 'Entity',
+      resource: 'services',
+      slug,
+      team,
+      properties: { language: team === 'search' ? 'typescript' : 'go' },
+      relations: NEEDS[slug]?.map((other) => ({ type: 'depends_on', to: `services/${other}` })),
+    })),
+    ...RELEASE,
+    // It does not poll, so nothing is ever asked of GitHub.
+    {
+      kind: 'Source',
+      slug: 'example',
+      type: 'github',
+      path: 'example',
+      poll: false,
+      entities: { 'example/*': 'services/*' },
+    },
   ];
   await call('apply_definitions', { body: { definitions } });
   const hours = Array.from({ length: HOURS }, (_, back) => Math.floor(now / HOUR_MS) - HOURS + back);
@@ -99,4 +136,10 @@ export async function loadDemo(call: Call, now: number): Promise<void> {
     reporting(call),
     hours.flatMap((hour) => [...runOfHour(hour, 1), ...runOfHour(hour, 2)]),
   );
+  await call('report_source_sync', {
+    source: 'example',
+    body: { tookMs: 30 * HOUR_MS, windowMs: 30 * 24 * HOUR_MS, repositories: ['example/search-ui'] },
+  });
+  for (const start of RELEASES) await callsOver(instance.toolbox({ as: 'release-bot' }))('curated_run_process', start);
+  await holdCall(instance);
 }

@@ -10,7 +10,6 @@ import { API_PREFIX } from '#operations/openapi';
 import { LOOPBACK } from '#server/gate';
 import { startServer } from '#server/start-server';
 import type { RunningServer, ServerOptions } from '#server/start-server';
-import { callsOver } from '../connect.js';
 import { UsageError, checkUrl, variable } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { stopSignal } from '../stop-signal.js';
@@ -108,7 +107,7 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
     const stopped = stopSignal();
     const { instance } = owner;
     const adminToken = await ensureAdminToken(instance, fileIn(folder, 'adminToken'));
-    if (demo) await (await import('../demo.js')).loadDemo(callsOver(instance.toolbox({})), Date.now());
+    if (demo) await (await import('../demo.js')).loadDemo(instance, Date.now());
     const server = await startServer(instance, { host, port, publicUrl, logger }).catch(
       explainPortInUse(port, host, '--port'),
     );

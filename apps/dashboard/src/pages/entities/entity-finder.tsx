@@ -51,7 +51,7 @@ export function EntityFinder({ linkOf }: { linkOf: LinkOf }): ReactNode {
           <input
             type="search"
             value={typed}
-            placeholder="Words of a name, a description or a property"
+            placeholder="Name, description or property"
             onChange={({ target }) => search(target.value)}
           />
         </label>

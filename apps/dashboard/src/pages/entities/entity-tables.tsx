@@ -70,10 +70,12 @@ export function Listed({ linkOf }: { linkOf: LinkOf }): ReactNode {
               <tr key={row.uuid}>
                 <Name {...row} href={linkOf(`${row.resource}/${row.slug}`)} />
                 <td>{row.resource}</td>
-                <td>{row.team}</td>
-                <td>{row.owner}</td>
-                <td>{row.status}</td>
-                <td className="bad entities-toned">{row.failedChecks?.join(', ')}</td>
+                <td data-label="team">{row.team}</td>
+                <td data-label="owner">{row.owner}</td>
+                <td data-label="status">{row.status}</td>
+                <td className="bad entities-toned" data-label="failed">
+                  {row.failedChecks?.join(', ')}
+                </td>
               </tr>
             ))}
           </Table>
@@ -104,7 +106,7 @@ export function Found({ query, linkOf }: { query: string; linkOf: LinkOf }): Rea
               <tr key={row.uuid}>
                 <Name {...row} href={hrefOf(row)} />
                 <td>{row.resource ?? <span className="dim">(a {row.kind})</span>}</td>
-                <td>{row.team}</td>
+                <td data-label="team">{row.team}</td>
                 <td className="reason">{row.description}</td>
               </tr>
             ))}

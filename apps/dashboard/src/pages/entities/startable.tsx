@@ -4,7 +4,7 @@ import type { OperationRow } from '#engine/operations/find-processes';
 import { at } from '../../api.js';
 import { useEveryItem } from '../../every-item.js';
 import { linkTo } from '../../place.js';
-import { Empty, Loaded } from '../../ui/states.js';
+import { Loaded } from '../../ui/states.js';
 
 /** The processes of an entity, each with the way to start it or the reason against. */
 export function Startable({ entity }: { entity: string }): ReactNode {
@@ -15,19 +15,17 @@ export function Startable({ entity }: { entity: string }): ReactNode {
         const processes = items.filter(({ kind }) => kind === 'process');
         if (processes.length === 0)
           return (
-            <Empty title="Runlens runs no process on this entity.">
-              An admin can add its resource to the <code>resources</code> of a process.
-            </Empty>
+            <p className="dim">
+              Runlens runs none on this entity. An admin can add its resource to the <code>resources</code> of a
+              process.
+            </p>
           );
         return (
           <>
             <ul className="entities-list">
               {processes.map(({ uuid, slug, name, description, canStart, reason, activeRun }) => (
                 <li key={uuid}>
-                  <div className="entities-grow">
-                    <strong>{name}</strong>
-                    <p className="dim">{[description, reason].filter(Boolean).join(' ')}</p>
-                  </div>
+                  <strong className="entities-grow">{name}</strong>
                   {activeRun && <a href={linkTo(['runs', activeRun])}>Running now</a>}
                   {canStart && (
                     <a
@@ -38,6 +36,7 @@ export function Startable({ entity }: { entity: string }): ReactNode {
                       Start…
                     </a>
                   )}
+                  <p className="dim entities-line">{[description, reason].filter(Boolean).join(' ')}</p>
                 </li>
               ))}
             </ul>

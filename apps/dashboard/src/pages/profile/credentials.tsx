@@ -23,7 +23,10 @@ export function SetCredential({ label, name }: { label: string; name?: string })
         Value
         <input name="value" type="password" required autoComplete="new-password" />
       </label>
-      <p className="dim">It is encrypted and never shown again, and replaces any of yours that has this name.</p>
+      <p className="dim">
+        It is encrypted and never shown again, and replaces any of yours that has this name. For a value of several
+        lines, use <code>runlens secret set</code>.
+      </p>
     </ConfirmButton>
   );
 }

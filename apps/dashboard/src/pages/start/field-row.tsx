@@ -11,7 +11,7 @@ import type { Field } from './values.js';
 const HELP: Partial<Record<Field['type'], string>> = {
   list: 'One item a line, or a JSON array.',
   date: 'Such as 2026-05-25 or 2026-05-25T12:00:00Z.',
-  secret: 'It is stored encrypted, and never shown.',
+  secret: 'One line. It is stored encrypted, and never shown.',
 };
 
 function Candidates({ id, resource, text }: { id: string; resource: string | undefined; text: string }): ReactNode {

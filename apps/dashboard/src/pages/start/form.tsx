@@ -48,7 +48,9 @@ export function Form({ form, reload }: { form: StartForm; reload: () => unknown 
     if (error) return 'It could not be checked.';
     if (!isChecked) return 'Checking…';
     if (isReady) return data.approvalRequired ? 'Ready. It has a task that needs an approval.' : 'Ready.';
-    return toMend.length > 0 ? `Not ready. Mend ${toMend.map(({ called }) => called).join(', ')}.` : 'Not ready.';
+    return toMend.length > 0
+      ? `Not ready. Mend ${toMend.map(({ called }) => called).join(', ')}.`
+      : `Not ready. ${others[0]?.message ?? ''}`;
   }
 
   const tick = (set: 'asJson' | 'skipped', id: string, label: ReactNode): ReactNode => (

@@ -167,6 +167,7 @@ describe('the start form', () => {
       basis: expect.stringMatching(/^\w{16}$/),
     });
     expect((await runsOf('release')).map(({ uuid }: any) => `${server.url}/#/runs/${uuid}`)).toEqual([page.url()]);
+    await field('pin').waitFor({ state: 'detached' });
     await page.goBack();
     await page.getByRole('link', { name: 'Open that run' }).waitFor();
     const stored = await page.evaluate<string>('JSON.stringify([localStorage, sessionStorage, history.state])');

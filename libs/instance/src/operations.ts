@@ -2,6 +2,7 @@ import type { Audit } from '#access/audit';
 import { decideConfirmation, getConfirmation, listConfirmations } from '#access/confirmation-operations';
 import type { ConfirmationServices } from '#access/confirmation-operations';
 import { describeMe } from '#access/describe-me';
+import { listTools } from '#access/list-tools';
 import { queryAudit } from '#access/query-audit';
 import { createToken, listTokens, revokeToken } from '#access/token-operations';
 import type { TokenServices } from '#access/token-operations';
@@ -18,6 +19,7 @@ import { searchCatalog } from '#catalog/explore/search-catalog';
 import type { EngineServices } from '#engine/engine-services';
 import { controlProcessRun, decideApproval } from '#engine/operations/control-process-run';
 import { curatedGetProcesses, findOperations } from '#engine/operations/find-processes';
+import { getStartForm } from '#engine/operations/get-start-form';
 import { checkProcessReadiness, curatedRunProcess, runProcess } from '#engine/operations/run-process';
 import { deleteSecret, listSecrets, setSecret } from '#engine/operations/secret-operations';
 import { getProjectState } from '#engine/project/get-project-state';
@@ -47,6 +49,7 @@ import { receiveOtlp } from '#sources/otlp/receive-otlp';
 import type { OtlpServices } from '#sources/otlp/receive-otlp';
 import type { Integrity } from './integrity.js';
 import { rebuildViews, verifyStore } from './integrity-operations.js';
+import { getClientConfigurations } from './clients/get-client-configurations.js';
 
 export interface Services
   extends
@@ -90,6 +93,9 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   exportRun,
   watchProcessRuns,
   getProjectState,
+  getStartForm,
+  listTools,
+  getClientConfigurations,
   runProcess,
   curatedRunProcess,
   controlProcessRun,

@@ -3,6 +3,7 @@ import { levels, pino, stdTimeFunctions } from 'pino';
 import type { Logger } from 'pino';
 import { stateOf } from '#access/tokens';
 import { ADMIN } from '#catalog/definitions';
+import { commonConfiguration } from '#instance/clients/mcp-clients';
 import { codeOf, fileIn, readIfPresent, writePrivate } from '#instance/data-folder';
 import type { Instance } from '#instance/instance';
 import { takeFolder } from '#instance/local-connection';
@@ -10,12 +11,10 @@ import { API_PREFIX } from '#operations/openapi';
 import { LOOPBACK } from '#server/gate';
 import { startServer } from '#server/start-server';
 import type { RunningServer, ServerOptions } from '#server/start-server';
-import { callsOver } from '../connect.js';
 import { UsageError, checkUrl, variable } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { stopSignal } from '../stop-signal.js';
 import { print } from '../terminal.js';
-import { commonConfiguration } from './connect-clients.js';
 
 const DEFAULT_PORT = '7411';
 
@@ -115,7 +114,7 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
     const stopped = stopSignal();
     const { instance } = owner;
     const adminToken = await ensureAdminToken(instance, fileIn(folder, 'adminToken'));
-    if (demo) await (await import('../demo.js')).loadDemo(callsOver(instance.toolbox({})), Date.now());
+    if (demo) await (await import('../demo.js')).loadDemo(instance, Date.now());
     const server = await startServer(instance, { host, port, publicUrl, logger }).catch(
       explainPortInUse(port, host, '--port'),
     );

@@ -102,6 +102,7 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
   await call('decide_approval', { run_uuid: instanceUUID, body: { decision: 'yes' } });
   for (const name of ['get_process_run', 'get_run_log', 'get_run_events', 'wait_process_run'])
     await call(name, { run_uuid: 'a' });
+  for (const name of ['get_run_steps', 'get_run_graph', 'get_run_store']) await call(name, { run_uuid: instanceUUID });
   await call('import_recording', {
     body: (await call('export_run', { run_uuid: 'a' })).replace(/"run":"\w{8}/, '"run":"00000000'),
   });

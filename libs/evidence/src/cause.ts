@@ -3,6 +3,7 @@ import type { Candidate } from './features.js';
 import { PREFIX, saysNothing } from './line-kinds.js';
 import type { Kind } from './line-kinds.js';
 import { namedTestIn } from './node-test.js';
+import type { Passage } from './passages.js';
 
 export const MESSAGE_LENGTH = 400;
 /** A line this far below the best one is about something else. */
@@ -87,4 +88,13 @@ export function isQuoted(line: string, message: string | null | undefined): bool
   if (test) return /✖ |not ok /.test(line) && line.replaceAll('\\#', '#').includes(test.name.slice(0, 60));
   const start = message?.split(': ', 3).join(': ').slice(0, 60);
   return Boolean(start) && (line.includes(start!) || (line.endsWith(':') && message!.startsWith(line.trim())));
+}
+
+/** The number of the line that the message was quoted from. A command that prints it goes on after it, and so comes second. */
+export function quotedLine(evidence: Passage[], message: string | null): number | undefined {
+  const quoted = evidence
+    .flatMap(({ startLine, lines }) => lines.map((text, i) => ({ number: startLine + i, text })))
+    .filter(({ text }) => isQuoted(text, message));
+  const whole = quoted.filter(({ text }) => text.includes(message!));
+  return (whole.find(({ text }) => text.endsWith(message!)) ?? whole[0] ?? quoted[0])?.number;
 }

@@ -25,6 +25,9 @@ import type { Operation } from '#operations/operation';
 import { curatedGetProcessInstance } from '#runs/diagnosis/curated-get-process-instance';
 import { getProcessRun } from '#runs/diagnosis/get-process-run';
 import { getRunEvents } from '#runs/diagnosis/get-run-events';
+import { getRunGraph } from '#runs/diagnosis/get-run-graph';
+import { getRunSteps } from '#runs/diagnosis/get-run-steps';
+import { getRunStore } from '#runs/diagnosis/get-run-store';
 import { waitProcessRun } from '#runs/diagnosis/wait-process-run';
 import { compareProcessRuns } from '#runs/history/compare-process-runs';
 import { getFailureReport } from '#runs/history/get-failure-report';
@@ -84,6 +87,9 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   getResources,
   getResourceEntities,
   listSources,
+  getRunSteps,
+  getRunGraph,
+  getRunStore,
   exportRun,
   watchProcessRuns,
   getProjectState,

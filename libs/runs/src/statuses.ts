@@ -9,7 +9,15 @@ export const FAILED_RUN_STATUSES: readonly RunStatus[] = ['Failed', 'Timeout', '
 
 export const ENDED_STEP_STATUSES = ['Unknown', 'Skipped', 'Success', 'Cancelled', 'Failed', 'Timeout'] as const;
 export type EndedStepStatus = (typeof ENDED_STEP_STATUSES)[number];
-export type StepStatus = 'Created' | 'Unapproved' | 'Running' | 'Waiting' | 'Retrying' | EndedStepStatus;
+export const STEP_STATUSES = [
+  'Created',
+  'Unapproved',
+  'Running',
+  'Waiting',
+  'Retrying',
+  ...ENDED_STEP_STATUSES,
+] as const;
+export type StepStatus = (typeof STEP_STATUSES)[number];
 
 export const CONDITIONS = ['retrying', 'awaitingApproval', 'lost', 'inDoubt'] as const;
 export type Condition = (typeof CONDITIONS)[number];

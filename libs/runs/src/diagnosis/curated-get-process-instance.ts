@@ -1,12 +1,12 @@
 import { Redactor } from '#evidence/redactor';
 import { Optional, Required, text } from '#operations/fields';
 import { jsonBytes } from '#operations/json';
-import type { JsonObject } from '#operations/json';
 import type { Operation } from '#operations/operation';
 import { Budgeted } from '#operations/paging';
 import type { RunServices } from '../run-services.js';
 import { valueAt } from '../state/store-changes.js';
 import { findRun } from '../visibility.js';
+import { fitStore } from './get-run-store.js';
 import { RUN_REFERENCE, attemptOf } from './run-input.js';
 import { briefDiagnosis } from './standing.js';
 
@@ -15,15 +15,6 @@ const OMISSION_BYTES = 250;
 class InstanceInput extends Budgeted {
   @Required(text(), RUN_REFERENCE) instance_uuid!: string;
   @Optional(text(), 'Give only this part of the store, such as release.id.') store_path?: string;
-}
-
-/** The keys that fit, smallest first, and the names of the others. */
-function fitStore(store: JsonObject, bytes: number): { store: JsonObject; left: string[] } {
-  const sizes = new Map(Object.entries(store).map((entry) => [entry[0], jsonBytes(entry)]));
-  const left = new Set(
-    [...sizes].toSorted((a, b) => a[1] - b[1]).flatMap(([key, size]) => ((bytes -= size) < 0 ? [key] : [])),
-  );
-  return { store: Object.fromEntries(Object.entries(store).filter(([key]) => !left.has(key))), left: [...left] };
 }
 
 export const curatedGetProcessInstance: Operation<InstanceInput, RunServices> = {

@@ -1,4 +1,5 @@
 import type { Category } from '#evidence/category';
+import { quotedLine } from '#evidence/cause';
 import type { Passage } from '#evidence/passages';
 import { Redactor } from '#evidence/redactor';
 import type { Caller } from '#operations/caller';
@@ -43,6 +44,8 @@ export interface FailureReason {
   category: Category;
   /** Whose log the evidence is from, where the element has none of its own. */
   logElement?: string;
+  /** The line of the evidence that `message` quotes, if it quotes one. */
+  causeLine?: number;
   evidence: Passage[];
   logTail: string[];
 }
@@ -235,7 +238,11 @@ async function withEvidence(
   const passing = baseline && baselineLogOf(baseline, { run, attempt }, step!);
   const familiar = passing === undefined ? undefined : await services.logs.shapesOf(passing);
   const { evidence, tail } = await services.logs.read(log, new Redactor(services.runs.secretsOf(run)), familiar);
-  Object.assign(diagnosis.failureReason, { evidence, logTail: tail });
+  Object.assign(diagnosis.failureReason, {
+    causeLine: quotedLine(evidence, failure!.message),
+    evidence,
+    logTail: tail,
+  });
   const missing = missingBytes(log);
   if (missing > 0 || tail.length === 0) {
     const reason = missing > 0 ? `${missing} bytes of it never arrived.` : 'It is empty.';

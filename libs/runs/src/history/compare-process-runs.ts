@@ -46,7 +46,28 @@ interface NewLine {
   text: string;
 }
 
-function headOf({ run, attempt }: Side): JsonObject {
+interface Head {
+  uuid: string;
+  attempt: number;
+  process: string | null;
+  status: string;
+  durationMs: number | null;
+}
+
+export interface Comparison {
+  run: Head;
+  baseline: Head;
+  inputs: Difference[];
+  definition: Difference[];
+  steps: { element: string; was: StepFacts | null; now: StepFacts | null }[];
+  unchangedSteps: number;
+  logElement: string | null;
+  newLogLines: NewLine[] | null;
+  unknown: { fact: string; reason: string }[];
+  omitted?: Record<string, number | string>;
+}
+
+function headOf({ run, attempt }: Side): Head {
   const { number, startedAt, finish } = attempt;
   return {
     uuid: run.uuid,
@@ -77,7 +98,7 @@ function stepsOf(side: Side): Map<string, StepFacts> {
 }
 
 /** Those whose status changed come first. */
-function changedSteps(baseline: Side, side: Side): { changed: JsonObject[]; same: number } {
+function changedSteps(baseline: Side, side: Side): { changed: Comparison['steps']; same: number } {
   const [old, own] = [stepsOf(baseline), stepsOf(side)];
   const all = [...new Set([...own.keys(), ...old.keys()])].map((element) => {
     const [was = null, now = null] = [old.get(element), own.get(element)];
@@ -195,7 +216,7 @@ export const compareProcessRuns: Operation<CompareInput, RunServices> = {
     const fate = [run, baseline.run].some(({ removed }) => removed?.logs.size) && 'expired or been purged';
     const brief = (differences: Difference[], rows: number): Difference[] =>
       differences.slice(0, rows).map((one) => briefly(one, Math.max(40, maxBytes / 120)));
-    const answerWith = (rows: number): JsonObject => {
+    const answerWith = (rows: number): Comparison => {
       const totals = {
         inputs: inputs.length,
         definition: definition.length,

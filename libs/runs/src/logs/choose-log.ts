@@ -25,7 +25,7 @@ export function loggedSteps(attempt: Attempt): Step[] {
     .toSorted((a, b) => began(b) - began(a) || compareText(a.id, b.id));
 }
 
-function stepNamed(attempt: Attempt, element: string): Step {
+export function stepNamed(attempt: Attempt, element: string): Step {
   const nameOf = elementNames(attempt);
   const steps = [...attempt.steps.values()];
   const wanted = element.toLowerCase();

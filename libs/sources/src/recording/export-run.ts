@@ -116,7 +116,7 @@ export async function recordingTextOf(
   const { rights } = caller;
   const entity = services.catalog.of('Entity').withUuid(describe(run).entity ?? '');
   const [events, plans] = await Promise.all([eventsOf(run, caller, services), plansOf(run, services)]);
-  // A process's graph and its actions' requests are not shown to those who may only read its runs.
+  // A process's conditions and its actions' requests are not shown to those who may only read its runs.
   const withheld = plans.length > 0 && !rights.can('control:processes', entity) && !rights.can('manage:definitions');
   const omitted = [
     ...(withheld ? ['The definitions: they need control:processes on the entity, or manage:definitions.'] : []),

@@ -1,0 +1,57 @@
+import type { Element, Process } from '#catalog/process-definitions';
+import type { Operation } from '#operations/operation';
+import { fitRows } from '#operations/paging';
+import { PLAN_STREAM } from '../engine-events.js';
+import type { RunServices } from '../run-services.js';
+import { withKeptSteps } from '../state/kept-steps.js';
+import { stepStatus } from '../state/progress.js';
+import type { StepStatus } from '../statuses.js';
+import { findRun } from '../visibility.js';
+import { MomentInput, momentOf } from './moment.js';
+
+export interface GraphElement extends Pick<Element, 'id' | 'type' | 'body'> {
+  next: string[];
+  /** Null where the run has not come to it. Inside a loop, that of its last round. */
+  status: StepStatus | null;
+}
+
+export interface GraphAnswer {
+  definitionVersion: string | null;
+  /** The first is the start. Null where the graph is not known. */
+  elements: GraphElement[] | null;
+  hints: string[];
+}
+
+export const getRunGraph: Operation<MomentInput, RunServices> = {
+  name: 'get_run_graph',
+  description:
+    'The shape of the process that a run pinned: its elements with their types, edges and statuses, and no requests or conditions. A run that another system executes has none.',
+  kind: 'read',
+  collection: 'explore',
+  route: { method: 'GET', path: '/process-runs/:run_uuid/graph' },
+  input: MomentInput,
+  async handle(input, caller, services): Promise<GraphAnswer> {
+    const { run, attempt } = await momentOf(await findRun(input.run_uuid, caller, services), input, services);
+    const definitionVersion = attempt.executed?.plan ?? null;
+    const [pinned] = definitionVersion ? await services.log.read(PLAN_STREAM + definitionVersion) : [];
+    if (!pinned) {
+      const why = definitionVersion ? 'It was imported without its definitions' : 'Runlens only records this run';
+      return { definitionVersion, elements: null, hints: [`${why}, so its graph is not known.`] };
+    }
+    const steps = [...withKeptSteps(run, attempt).attempt.steps.values()];
+    const statuses = new Map(steps.map((step) => [step.id.replace(/\[.*/, ''), stepStatus(attempt, step)]));
+    const { elements = [] } = (pinned.data as { process: Process }).process;
+    const all = elements.map(({ id, type, body, cases = [], next = [] }): GraphElement => ({
+      id,
+      type,
+      next: [...new Set([...cases.map((branch) => branch.next), ...next])],
+      body,
+      status: statuses.get(id) ?? null,
+    }));
+    return fitRows(all.length, input.maxBytes, (count) => ({
+      definitionVersion,
+      elements: all.slice(0, count),
+      hints: count < all.length ? [`${all.length - count} elements are left out. Raise maxBytes.`] : [],
+    }));
+  },
+};

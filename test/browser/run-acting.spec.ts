@@ -39,7 +39,7 @@ describe('acting on a run', () => {
       task('release', { approval: { teams: ['leads'] } }),
     ]);
     const viewer = await openPage(server, `#/runs/${run}`, { token: await tokenOf('vic') });
-    await viewer.getByRole('group', { name: 'Process graph' }).getByText('task · Unapproved').waitFor();
+    await viewer.getByRole('group', { name: 'Process graph' }).getByText('Unapproved · task').waitFor();
     expect(await viewer.getByRole('main').getByRole('button').allInnerTexts()).toEqual(['Export']);
 
     const page = await openPage(server, `#/runs/${run}`, { token: await tokenOf('bob') });

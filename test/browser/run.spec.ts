@@ -51,6 +51,9 @@ describe('the page of a reported run', () => {
       .click();
     await inSight(page, cause);
     expect(await logOf(page).locator('[aria-current]').innerText()).toBe(`2001\n${cause}`);
+    await page.getByRole('button', { name: 'Start' }).click();
+    await page.getByRole('link', { name: /cause$/ }).click();
+    await inSight(page, cause);
     await page.reload();
     await inSight(page, cause);
     expect(await flawsOf(page)).toEqual([]);
@@ -129,7 +132,7 @@ describe('the page of a reported run', () => {
       [
         {
           ...start,
-          labels: { branch: text, [html]: long.slice(0, 900) },
+          labels: { branch: text, [html]: long.slice(0, 450) },
           parameters: { text, long: long.slice(0, 9000) },
         },
         { type: 'LogAppended', step, text: `${text}\n${long}\nError: ${text}\n` },
@@ -142,7 +145,7 @@ describe('the page of a reported run', () => {
     for (const view of ['Steps', 'Comparison', 'Inputs', 'Log']) {
       await page.getByRole('link', { name: view, exact: true }).click();
       await details.locator('[aria-current=page]', { hasText: view }).waitFor();
-      await details.locator(':not(option)', { hasText: '<script>' }).last().waitFor();
+      await details.getByText('<script>').filter({ visible: true }).first().waitFor();
       expect(await page.locator('main :is(img, script, a[href]:not([href^="#/"]))').count()).toBe(0);
       const shown = await page.locator('main').innerText();
       expect([view, ...['\u001b', '\u202e'].filter((mark) => shown.includes(mark))]).toEqual([view]);

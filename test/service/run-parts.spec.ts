@@ -33,7 +33,7 @@ describe('get_run_graph', () => {
     expect((await part('graph', run, {}, 'vic')).elements).toEqual([
       { id: 'each', type: 'loop', next: ['which'], body: 'note', status: 'Success' },
       { id: 'note', type: 'task', next: [], status: 'Success' },
-      { id: 'which', type: 'exclusive', next: ['other', 'ship'], status: 'Success' },
+      { id: 'which', type: 'exclusive', next: ['other', 'ship'], status: 'Success', chosen: ['ship'] },
       { id: 'other', type: 'task', next: [], status: null },
       { id: 'ship', type: 'task', next: [], status: 'Unapproved' },
     ]);
@@ -78,7 +78,7 @@ describe('get_run_steps', () => {
     ]);
     const { items, span } = await part('steps', 'r', { logged: true });
     expect(span).toEqual({ from: second(0), to: second(5) });
-    expect(items).toMatchObject([{ element: 'test', depth: 1, durationMs: null }]);
+    expect(items).toMatchObject([{ element: 'test', parent: 'job', depth: 1, durationMs: null }]);
     expect(items[0].tries).toEqual([
       { attempt: 1, status: 'Failed', firstAt: second(2), startedAt: null, finishedAt: second(2), logged: false },
       { attempt: 2, status: 'Running', firstAt: second(5), startedAt: second(5), finishedAt: null, logged: true },

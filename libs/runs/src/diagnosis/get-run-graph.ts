@@ -13,6 +13,8 @@ export interface GraphElement extends Pick<Element, 'id' | 'type' | 'body'> {
   next: string[];
   /** Null where the run has not come to it. Inside a loop, that of its last round. */
   status: StepStatus | null;
+  /** Those of `next` that a gateway chose. */
+  chosen?: string[];
 }
 
 export interface GraphAnswer {
@@ -39,14 +41,20 @@ export const getRunGraph: Operation<MomentInput, RunServices> = {
       return { definitionVersion, elements: null, hints: [`${why}, so its graph is not known.`] };
     }
     const steps = [...withKeptSteps(run, attempt).attempt.steps.values()];
-    const statuses = new Map(steps.map((step) => [step.id.replace(/\[.*/, ''), stepStatus(attempt, step)]));
+    const outcomes = new Map(
+      steps.map((step) => {
+        const { route } = (step.latest.finish ?? {}) as { route?: string[] };
+        return [step.id.replace(/\[.*/, ''), { status: stepStatus(attempt, step), chosen: route }];
+      }),
+    );
     const { elements = [] } = (pinned.data as { process: Process }).process;
     const all = elements.map(({ id, type, body, cases = [], next = [] }): GraphElement => ({
       id,
       type,
       next: [...new Set([...cases.map((branch) => branch.next), ...next])],
       body,
-      status: statuses.get(id) ?? null,
+      status: null,
+      ...outcomes.get(id),
     }));
     return fitRows(all.length, input.maxBytes, (count) => ({
       definitionVersion,

@@ -40,6 +40,7 @@ export interface TryRow {
 }
 
 export interface TimedStep extends StepRow {
+  parent?: string;
   /** How many steps hold it. */
   depth: number;
   durationMs: number | null;
@@ -96,9 +97,11 @@ export const getRunSteps: Operation<StepsInput, RunServices> = {
     const { limit, offset, cursor, maxBytes } = input;
     const page = pageOfAll(steps, { limit, offset, cursor, maxBytes: maxBytes - SPAN_BYTES }, (step): TimedStep => {
       const [row, tries] = [stepRow(attempt, step, nameOf, keptFrom.get(step.id)), triesOf(step)];
+      const ancestors = ancestorsOf(whole, step);
       return {
         ...row,
-        depth: ancestorsOf(whole, step).length,
+        parent: ancestors[0] && nameOf(ancestors[0]),
+        depth: ancestors.length,
         durationMs: durationOf(tries[0]!.startedAt, Date.parse(row.finishedAt ?? '')),
         tries: tries.slice(-LISTED_TRIES).map((own) => tryRow(attempt, step, own)),
       };

@@ -61,7 +61,7 @@ function Compared({ answer }: { answer: Answer }): ReactNode {
         The <a href={linkTo(['runs', baseline.uuid], { attempt: baseline.attempt })}>last success</a> took{' '}
         <Duration ms={baseline.durationMs} />, and this run <Duration ms={run.durationMs} />.{' '}
         {inputs.length === 0 && 'No recorded input differs. '}
-        {counted(unchangedSteps, 'step')} went as before.
+        {unchangedSteps > 0 && `${counted(unchangedSteps, 'step')} went as before.`}
       </p>
       <Differences differences={inputs} />
       <LeftOut count={omitted?.inputs} />

@@ -16,9 +16,9 @@ export function Details(subject: Subject): ReactNode {
   const { run, asOf } = subject;
   const executed = run.definitionVersion !== undefined;
   const views = Object.entries(VIEWS).filter(([name]) => executed || name !== 'store');
-  const opensLog = params.has('step') || params.has('line');
+  const opensLog = params.get('step') || params.get('line');
   const view = views.find(([name]) => name === params.get('view'))?.[0] ?? (opensLog ? 'log' : 'steps');
-  const atLine = view === 'log' && params.has('line');
+  const atLine = view === 'log' && Boolean(params.get('line'));
   useEffect(() => {
     // The shell scrolls a new page to its top, and does so after this effect.
     if (atLine) requestAnimationFrame(revealDetails);

@@ -22,7 +22,7 @@ function titleOf({ process, entity }: FittedDiagnosis): string {
 
 export function Run({ reference }: { reference: string }): ReactNode {
   const { params } = usePlace();
-  const [attempt, asOf] = [params.get('attempt') ?? undefined, params.get('asOf') ?? undefined];
+  const [attempt, asOf] = [params.get('attempt') || undefined, params.get('asOf') || undefined];
   const query = useAnswer<FittedDiagnosis>(
     { path: at`/process-runs/${reference}`, query: { attempt, asOf, maxBytes: ANSWER_BYTES } },
     { live: true, keep: true },

@@ -24,8 +24,12 @@ function RunFacts({ run }: Props): ReactNode {
         ['Last heartbeat', run.lastHeartbeatAt && <Time at={run.lastHeartbeatAt} />],
         ['Started by', run.initiator ?? <Unknown />],
         ['Branch', typeof labels.branch === 'string' && <span className="run-clip">{labels.branch}</span>],
-        ['Source', run.source ?? <Unknown />],
-        ['Original', url && <OutsideLink url={url}>Open the original</OutsideLink>],
+        [
+          'Source',
+          <>
+            {run.source ?? <Unknown />} {url && <OutsideLink url={url}>Open the original</OutsideLink>}
+          </>,
+        ],
       ]}
     />
   );

@@ -1,3 +1,4 @@
+import { memo } from 'react';
 import type { ReactNode } from 'react';
 import { clipped } from '../subject.js';
 
@@ -20,11 +21,11 @@ function withMarks(text: string, marked: string | undefined): ReactNode {
   return parts.map((part, i) => (i % 2 ? <mark key={i}>{part}</mark> : part));
 }
 
-export const Line = ({ line, href, text, isChosen, marked }: Props): ReactNode => (
+export const Line = memo(({ line, href, text, isChosen, marked }: Props): ReactNode => (
   <div className="run-line" aria-current={isChosen || undefined}>
     <a className="run-number" href={href} aria-label={`Line ${line}`} tabIndex={-1}>
       {line}
     </a>
     {text === undefined ? <span className="dim">…</span> : <span>{withMarks(clipped(text, ROW_LENGTH), marked)}</span>}
   </div>
-);
+));

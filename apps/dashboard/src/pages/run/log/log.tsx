@@ -68,7 +68,7 @@ export function Log(subject: Subject): ReactNode {
   const { params } = usePlace();
   const { attempt, finishedAt } = subject.run;
   const asked = partOf(subject, 'log', {
-    element: params.get('step') ?? undefined,
+    element: params.get('step') || undefined,
     stepAttempt: countIn(params, 'try'),
   });
   const query = useQuery({

@@ -2,6 +2,7 @@ import { useLayoutEffect, useRef, useState } from 'react';
 import type { ReactNode } from 'react';
 import { go, linkHere, usePlace } from '../../../place.js';
 import type { Params } from '../../../place.js';
+import { REVEALED } from '../reveal.js';
 import { Rows, indicesOf } from '../rows.js';
 import type { RowsHandle, Slice } from '../rows.js';
 import { SearchBox } from '../search-box.js';
@@ -12,8 +13,8 @@ import type { LogSource } from './log-source.js';
 import { Matches } from './matches.js';
 
 const ROW_HEIGHT = 20;
-/** A longer line may not fit the screen, so the chosen one is repeated, wrapped. */
-const WRAPPED_FROM = 100;
+/** A longer line may not fit a phone's screen, so the chosen one is repeated, wrapped. */
+const WRAPPED_FROM = 36;
 
 interface BlockProps {
   source: LogSource;
@@ -25,6 +26,9 @@ interface BlockProps {
 
 function Block({ source, slice, chosen, marked, linkOf }: BlockProps): ReactNode {
   const { data, error, refetch } = useBlock(source, slice.block);
+  // The nearer neighbour is read ahead, so that scrolling into it shows no gap.
+  const ahead = slice.block + (slice.from % BLOCK < BLOCK / 2 ? -1 : 1);
+  useBlock(source, ahead >= 0 && ahead * BLOCK < source.totalLines ? ahead : slice.block);
   return indicesOf(slice).map((i) =>
     error && !data ? (
       <div key={i} className="run-line dim">
@@ -67,16 +71,21 @@ interface Props {
 export function Viewer({ source, place, isLive }: Props): ReactNode {
   const { params } = usePlace();
   const { request, totalLines } = source;
-  const [line, search, regex] = [countIn(params, 'line'), params.get('find') ?? undefined, params.has('regex')];
+  const [line, search, regex] = [countIn(params, 'line'), params.get('find') || undefined, params.has('regex')];
   const rows = useRef<RowsHandle>(null);
   const [follows, setFollows] = useState(line === undefined);
-  const linkOf = (number: number): string => linkHere({ ...place, line: number });
+  const link = linkHere({ ...place, line: null });
+  const linkOf = (number: number): string => `${link}&line=${number}`;
   function show(number: number): void {
     setFollows(false);
     rows.current!.show(number - 1);
   }
   useLayoutEffect(() => {
-    if (line !== undefined) show(line);
+    if (line === undefined) return undefined;
+    const showChosen = (): void => show(line);
+    showChosen();
+    addEventListener(REVEALED, showChosen);
+    return () => removeEventListener(REVEALED, showChosen);
   }, [line]);
   useLayoutEffect(() => {
     if (follows) rows.current!.show(totalLines);

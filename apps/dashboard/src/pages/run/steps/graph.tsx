@@ -9,7 +9,7 @@ import { Hints, Loaded } from '../../../ui/states.js';
 import { MOST_BYTES, partOf } from '../subject.js';
 import type { Subject } from '../subject.js';
 
-const NODE = { width: 136, height: 46 };
+const NODE = { width: 124, height: 46 };
 
 interface Point {
   x: number;
@@ -24,7 +24,7 @@ interface Drawing {
 }
 
 function drawingOf(elements: GraphElement[]): Drawing {
-  const graph = new Layout().setGraph({ rankdir: 'LR', nodesep: 14, ranksep: 30, marginx: 4, marginy: 4 });
+  const graph = new Layout().setGraph({ rankdir: 'LR', nodesep: 14, ranksep: 26, marginx: 4, marginy: 4 });
   for (const { id } of elements) graph.setNode(id, { ...NODE });
   const edges = elements
     .flatMap(({ id, next, body }) =>
@@ -33,20 +33,39 @@ function drawingOf(elements: GraphElement[]): Drawing {
     .filter(({ to }) => graph.hasNode(to));
   for (const { from, to } of edges) graph.setEdge(from, to, {});
   layout(graph);
+  const sideOf = (id: string, side: number): Point => {
+    const { x, y } = graph.node(id) as Point;
+    return { x: x + (side * NODE.width) / 2, y };
+  };
   const { width, height } = graph.graph() as Drawing;
   return {
     width,
     height,
     places: new Map(elements.map(({ id }) => [id, graph.node(id) as Point])),
-    edges: edges.map((edge) => ({ ...edge, points: (graph.edge(edge.from, edge.to) as { points: Point[] }).points })),
+    edges: edges.map((edge) => {
+      const bends = (graph.edge(edge.from, edge.to) as { points: Point[] }).points.slice(1, -1);
+      return { ...edge, points: [sideOf(edge.from, 1), ...bends, sideOf(edge.to, -1)] };
+    }),
   };
+}
+
+/** It leaves and reaches each point level, so that an arrow meets its box squarely. */
+function pathOf(points: Point[]): string {
+  return points
+    .map(({ x, y }, i) => {
+      const before = points[i - 1];
+      return before ? `C${(before.x + x) / 2},${before.y} ${before.x},${y} ${x},${y}` : `M${x},${y}`;
+    })
+    .join(' ');
 }
 
 function Drawn({ elements, version }: { elements: GraphElement[]; version: string | null }): ReactNode {
   // A version has one shape, and only the statuses change.
   const { width, height, places, edges } = useMemo(() => drawingOf(elements), [version]);
   const box = useRef<HTMLDivElement>(null);
-  const reached = new Set(elements.flatMap(({ id, status }) => (status ? [id] : [])));
+  const reached = new Map(elements.flatMap((element) => (element.status ? [[element.id, element]] : [])));
+  const isTaken = (from: string, to: string): boolean =>
+    reached.has(from) && reached.has(to) && reached.get(from)!.chosen?.includes(to) !== false;
   const notable = elements.find(({ status }) => status && !['good', 'quiet'].includes(toneOf(status)));
   const centre = notable && places.get(notable.id);
   useEffect(() => {
@@ -61,11 +80,11 @@ function Drawn({ elements, version }: { elements: GraphElement[]; version: strin
             <path d="M0 0 8 4 0 8z" />
           </marker>
           {edges.map(({ from, to, isBody, points }) => (
-            <polyline
+            <path
               key={`${from} ${to}`}
-              points={points.map(({ x, y }) => `${x},${y}`).join(' ')}
+              d={pathOf(points)}
               strokeDasharray={isBody ? '4 3' : undefined}
-              opacity={reached.has(from) && reached.has(to) ? 1 : 0.45}
+              opacity={isTaken(from, to) ? 1 : 0.4}
               markerEnd="url(#run-arrow)"
             />
           ))}
@@ -75,12 +94,12 @@ function Drawn({ elements, version }: { elements: GraphElement[]; version: strin
             key={id}
             href={status ? linkHere({ stepName: id, stepStatus: null }) : undefined}
             className={status ? toneOf(status) : 'run-unreached'}
-            title={`${id}${body ? `, repeats ${body}` : ''}${next.length > 0 ? `, leads to ${next.join(', ')}` : ''}`}
+            title={`${id} (${type})${body ? `, repeats ${body}` : ''}${next.length > 0 ? `, leads to ${next.join(', ')}` : ''}`}
             style={{ ...NODE, left: places.get(id)!.x - NODE.width / 2, top: places.get(id)!.y - NODE.height / 2 }}
           >
             <strong>{id}</strong>
             <span>
-              {type} · {status ?? 'not reached'}
+              {status ?? 'not reached'} · {type}
             </span>
           </a>
         ))}

@@ -11,6 +11,8 @@ interface Props {
   step: TimedStep;
   scale: Scale;
   zone: string;
+  /** The steps around it are listed too, so its name need not repeat theirs. */
+  inTree: boolean;
 }
 
 const between = (from: number, to: number): CSSProperties => ({
@@ -41,17 +43,19 @@ function Bar({ own, step, scale, zone }: Props & { own: TryRow }): ReactNode {
 }
 
 export function StepLine(props: Props): ReactNode {
-  const { element, status, depth, attempts, tries, durationMs, finishedAt, error, keptFrom } = props.step;
+  const { element, parent, status, depth, attempts, tries, durationMs, finishedAt, error, keptFrom } = props.step;
   const href = logLink({ step: element, ...(keptFrom && { attempt: keptFrom }) });
+  const name =
+    props.inTree && parent && element.startsWith(`${parent} / `) ? element.slice(`${parent} / `.length) : element;
   return (
     <div className="run-step">
-      <span title={element} style={{ paddingLeft: Math.min(depth, 6) * 14 }}>
+      <span title={element} style={{ paddingLeft: props.inTree ? Math.min(depth, 6) * 14 : 0 }}>
         {tries.some(({ logged }) => logged) ? (
           <a href={href} onClick={revealDetails}>
-            {element}
+            {name}
           </a>
         ) : (
-          element
+          name
         )}
       </span>
       <span>

@@ -31,7 +31,13 @@ function Block({ request, slice, scale }: { request: Request; slice: Slice; scal
   return indicesOf(slice).map((i) => {
     const step = data?.items[i % BLOCK];
     return step ? (
-      <StepLine key={i} step={step} scale={scale} zone={zone} />
+      <StepLine
+        key={i}
+        step={step}
+        scale={scale}
+        zone={zone}
+        inTree={!request.query?.search && !request.query?.status}
+      />
     ) : (
       <div key={i} className="dim">
         {error?.message ?? '…'}
@@ -43,7 +49,7 @@ function Block({ request, slice, scale }: { request: Request; slice: Slice; scal
 export function Timeline(subject: Subject): ReactNode {
   const { params } = usePlace();
   const { stepCounts, finishedAt } = subject.run;
-  const [search, status] = [params.get('stepName') ?? undefined, params.get('stepStatus') ?? undefined];
+  const [search, status] = [params.get('stepName') || undefined, params.get('stepStatus') || undefined];
   const request = partOf(subject, 'steps', { search, status });
   const query = useBlock(request, 0);
   const counts = Object.entries({ ...(status && { [status]: 0 }), ...stepCounts });

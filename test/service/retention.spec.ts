@@ -58,7 +58,7 @@ describe('a run whose logs expired', () => {
     const before = await lens.get('a');
     await sweep(lens, { logs: '1d' });
     const after = await lens.get('a');
-    expect(after.failureReason).toEqual({ ...before.failureReason, evidence: [], logTail: [] });
+    expect(after.failureReason).toEqual({ ...before.failureReason, causeLine: undefined, evidence: [], logTail: [] });
     expect([after.status, after.failure]).toEqual(['Failed', 'build: Error: connection refused']);
     const reason = 'The log expired at 2026-05-25T12:00:00.000Z, under the retention setting.';
     expect(after.unknown).toEqual([{ fact: 'log', element: 'build', reason }]);

@@ -2,6 +2,8 @@ import { afterEach, beforeEach, describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import { Refusal } from '#operations/refusal';
 import { readRecording } from '#sources/recording/recording';
+import { RecordedRun } from '#testing/recorded-run';
+import { replay } from '#testing/replay';
 import { openInstance, refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
 import { FAILURE, facts, logs } from '../support/random-reports.js';
@@ -61,6 +63,32 @@ describe('a recording', () => {
       return [head, plans, events.map((event) => ({ ...event, source: null }))];
     };
     expect(replayed(await other.call('export_run', { run_uuid: run }))).toEqual(replayed(text));
+  });
+
+  it('masks a secret that its definitions or its entity spell out, and still imports', async () => {
+    const request = { ...service.action('send').request, body: { password: 'fig-lane-31' } };
+    await lens.apply(
+      { kind: 'Resource', slug: 'services', properties: { password: { type: 'string' } } },
+      {
+        kind: 'Entity',
+        resource: 'services',
+        slug: 'ledger',
+        team: 'payments',
+        properties: { password: 'pear-hill-52' },
+      },
+      { ...service.action('send'), request },
+      deploy({
+        elements: [task('ship', { action: 'send' })],
+        parameters: { key: { type: 'secret' }, password: { type: 'string', default: SECRET } },
+      }),
+    );
+    await work();
+    const run = await start({ selectedProperties: { key: SECRET } });
+    await ended(run);
+    const text = await exported(run);
+    expect(text).not.toMatch(/plum|fig-lane|pear-hill/);
+    expect((await other.get(await imported(text))).status).toBe('Completed');
+    expect(replay(new RecordedRun(readRecording(text))).divergence).toBeNull();
   });
 
   it('of any reported run is diagnosed the same in another store', async () => {

@@ -1,15 +1,16 @@
 import { keyOf } from '#catalog/definitions';
 import type { StoredEvent } from '#event-log/event-log';
-import { Redactor } from '#evidence/redactor';
+import { Redactor, secretsIn } from '#evidence/redactor';
 import type { Caller } from '#operations/caller';
 import { isoTime } from '#operations/duration';
 import { Optional, Required, oneOf, text } from '#operations/fields';
+import { isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import type { Operation } from '#operations/operation';
 import { Refusal } from '#operations/refusal';
 import { Document } from '#operations/toolbox';
 import { RUN_REFERENCE } from '#runs/diagnosis/run-input';
-import { PLAN_STREAM, START_ABANDONED } from '#runs/engine-events';
+import { PLAN_STREAM, START_ABANDONED, planVersionOf } from '#runs/engine-events';
 import { RUN_STREAM } from '#runs/events';
 import type { Description, RunEvent } from '#runs/events';
 import { logEvents } from '../log-events.js';
@@ -30,17 +31,26 @@ type LogChoice = (typeof LOG_CHOICES)[number];
 /** They tell of how the run is stored, not of what it did. */
 const OF_THE_STORE = new Set([START_ABANDONED, 'LogStarted', LOGS_REMOVED, RUN_EXPIRED]);
 
+const VALUE_FIELDS = new Set(['default', 'with', 'url', 'headers', 'body', 'form', 'command', 'env', 'value']);
+
 class ExportInput {
   @Required(text(), RUN_REFERENCE) run_uuid!: string;
   @Optional(oneOf(LOG_CHOICES), 'With failed, only those that the failure reasons quote.', 'all') logs!: LogChoice;
 }
 
 /** Nothing sealed leaves the store, and what was stored before its secret was named is masked now. */
-async function eventsOf(run: RunState, caller: Caller, { log, runs, catalog }: RunServices): Promise<JsonObject[]> {
-  const redactor = new Redactor(runs.secretsOf(run));
+async function eventsOf(
+  run: RunState,
+  redactor: Redactor,
+  caller: Caller,
+  { log, catalog }: RunServices,
+): Promise<JsonObject[]> {
   const stored = (await log.read(RUN_STREAM + run.uuid, { limit: run.revision })) as StoredEvent<
     RunEvent & Description
   >[];
+  // The catalog holds an entity's properties in the clear, but a recording is made to be passed on.
+  for (const { data } of stored)
+    redactor.learn(secretsIn((data as { entityValues?: JsonObject }).entityValues?.properties));
   return stored
     .filter(({ type }) => !OF_THE_STORE.has(type))
     .map(({ revision: number, type, data: { at, entity: uuid, ...data } }) => {
@@ -71,8 +81,12 @@ async function eventsOf(run: RunState, caller: Caller, { log, runs, catalog }: R
     });
 }
 
-async function logsOf(run: RunState, choice: LogChoice, { logs, runs }: RunServices): Promise<RecordedLog[]> {
-  const redactor = new Redactor(runs.secretsOf(run));
+async function logsOf(
+  run: RunState,
+  choice: LogChoice,
+  redactor: Redactor,
+  { logs }: RunServices,
+): Promise<RecordedLog[]> {
   const quoted = new Set([...run.attempts.values()].map((attempt) => culpritOf(run, attempt)?.log?.stream));
   const numbers = [...run.attempts.values()].map(({ number, logsOf: own = number }) => own);
   const recorded: RecordedLog[] = [];
@@ -102,11 +116,31 @@ async function logsOf(run: RunState, choice: LogChoice, { logs, runs }: RunServi
   return recorded;
 }
 
-async function plansOf(run: RunState, { log }: RunServices): Promise<RecordedPlan[]> {
-  const plans: RecordedPlan[] = [];
+/** Masks the run's secrets where they are written out as values. Ids, as in a loop's body, and templates keep their meaning. */
+function masked(value: unknown, redactor: Redactor, isValue = false, name = ''): unknown {
+  if (Array.isArray(value)) return value.map((item) => masked(item, redactor, isValue, name));
+  if (isObject(value))
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [
+        key,
+        masked(item, redactor, isValue || (VALUE_FIELDS.has(key) && !(key === 'body' && value.type === 'loop')), key),
+      ]),
+    );
+  if (!isValue || typeof value !== 'string') return value;
+  const start = value.search(/\{[{%]/);
+  if (start < 0) return new Redactor(secretsIn(value, name), redactor).known(value);
+  const end = Math.max(start, value.lastIndexOf('}'));
+  return redactor.known(value.slice(0, start)) + value.slice(start, end) + redactor.known(value.slice(end));
+}
+
+/** By the version that the run pinned. Definitions in which something is masked have another. */
+async function plansOf(run: RunState, redactor: Redactor, { log }: RunServices): Promise<Map<unknown, RecordedPlan>> {
+  const plans = new Map<unknown, RecordedPlan>();
   for (const version of new Set(run.descriptions.flatMap(({ plan }) => plan ?? []))) {
     const [pinned] = await log.read(PLAN_STREAM + version);
-    if (pinned) plans.push({ version, ...(pinned.data as Omit<RecordedPlan, 'version'>) });
+    if (!pinned) continue;
+    const { process, actions } = masked(pinned.data, redactor) as RecordedPlan;
+    plans.set(version, { version: planVersionOf(process, actions), process, actions });
   }
   return plans;
 }
@@ -119,9 +153,11 @@ export async function recordingTextOf(
 ): Promise<string> {
   const { rights } = caller;
   const entity = services.catalog.of('Entity').withUuid(describe(run).entity ?? '');
-  const [events, plans] = await Promise.all([eventsOf(run, caller, services), plansOf(run, services)]);
+  const redactor = new Redactor(services.runs.secretsOf(run));
+  const events = await eventsOf(run, redactor, caller, services);
+  const plans = await plansOf(run, redactor, services);
   // A process's graph and its actions' requests are not shown to those who may only read its runs.
-  const withheld = plans.length > 0 && !rights.can('control:processes', entity) && !rights.can('manage:definitions');
+  const withheld = plans.size > 0 && !rights.can('control:processes', entity) && !rights.can('manage:definitions');
   const omitted = [
     ...(withheld ? ['The definitions: they need control:processes on the entity, or manage:definitions.'] : []),
     ...(run.removed?.logs.size ? ['Logs that have expired or were purged, with the reasons that only they gave.'] : []),
@@ -138,9 +174,9 @@ export async function recordingTextOf(
   };
   const lines: RecordingLine[] = [
     head,
-    ...(withheld ? [] : plans).map((definitions) => ({ definitions })),
-    ...events.map((event) => ({ event })),
-    ...(await logsOf(run, choice, services)).map((log) => ({ log })),
+    ...(withheld ? [] : [...plans.values()]).map((definitions) => ({ definitions })),
+    ...events.map((event) => ({ event: { ...event, plan: plans.get(event.plan)?.version ?? event.plan } })),
+    ...(await logsOf(run, choice, redactor, services)).map((log) => ({ log })),
   ];
   return [...lines, { end: lines.length }].map((line) => `${JSON.stringify(line)}\n`).join('');
 }

@@ -12,6 +12,9 @@ interface Verdict {
   message(): string;
 }
 
+type Signatures = RunlensMatchers<void>;
+type Matchers = { [Name in keyof Signatures]: (run: unknown, ...args: Parameters<Signatures[Name]>) => Verdict };
+
 function standing(run: unknown): Standing {
   if (isObject(run) && Array.isArray(run.path)) return run as unknown as Standing;
   throw new TypeError('This matcher takes what given() or replayRun() returns.');
@@ -28,7 +31,7 @@ const isCalled = (step: string | null, wanted: string): boolean =>
   step === wanted || step?.replace(/\[.*/, '') === wanted;
 
 /** For `expect.extend`. */
-export const matchers: Record<keyof RunlensMatchers<void>, (run: unknown, ...args: never[]) => Verdict> = {
+export const matchers: Matchers = {
   toReplay(run) {
     const { divergence } = standing(run) as Partial<ReplayResult>;
     if (divergence === undefined) throw new TypeError('toReplay takes what replayRun() returns.');

@@ -134,6 +134,16 @@ describe('a replay', () => {
     expect(against(file, elements('{{ response.body.name }}')).divergence).toMatchObject({ got: '"‹unknown›"' });
   });
 
+  it('times a try out that took longer than its action now allows', async () => {
+    let { now } = lens.clock;
+    Object.defineProperty(lens.clock, 'now', { get: () => (now += 20) });
+    const file = await record({ elements: [send('a')] });
+    const within = (timeout: string) =>
+      replayRun(file, { against: { ...service.action('send'), timeout, idempotent: true } });
+    expect(within('1m').divergence).toBeNull();
+    expect(within('10ms').divergence).toMatchObject({ kind: 'outcome', got: expect.stringContaining('Timeout') });
+  });
+
   it('of an unfinished run stops where the recording does', async () => {
     await lens.apply(deploy({ elements: [HOLD] }));
     expect(replayRun(await fileOf(await start()))).toMatchObject({
@@ -157,6 +167,7 @@ describe('a replay', () => {
   it.each([
     [{ outcomes: { shipp: 'Success' } }, 'Did you mean ship'],
     [{ outcomes: { ship: 'Fine' } }, 'Success, Failed, Timeout'],
+    [{ outcomes: { 'ship[3]': 'Failed' } }, 'Write it as ship.'],
     [{ parameters: { regio: 'x' } }, 'Did you mean region'],
     [{ against: { kind: 'Process', slug: 'other' } }, 'no process "deploy"'],
     [{ against: deploy({ elements: [send('a', ['nowhere'])] }) }, 'nowhere'],
@@ -185,6 +196,37 @@ describe('a what-if', () => {
       { outcomes: { build: 'timeout' } },
     ].map((whatIf) => replayRun(file, whatIf).failedAt);
     expect(endings).toEqual(['refuse', 'refuse', 'build']);
+  });
+
+  it('does not reuse what a rule made of a response and a value that has changed', async () => {
+    const store = [{ path: 'mine', value: '{{ response.body.id == process.region }}' }];
+    const elements = [send('make', ['gate'], { store }), ...gate('store.mine')];
+    const file = await record({ ...REGION, elements }, { region: 'r-1' });
+    expect(replayRun(file, { parameters: { key: 'other' } }).status).toBe('Completed');
+    expect(replayRun(file, { parameters: { region: 'us' } })).toMatchObject({
+      status: null,
+      unknown: [{ step: 'gate' }],
+    });
+  });
+
+  const ID = { path: 'id', value: '{{ response.body.id }}' };
+  const SIZE = { path: 'n', value: '{{ store.id | size }}' };
+  it.each([
+    ['a template', [ID], { type: 'template', template: SIZE.value, to: 'n' }],
+    ['a later rule', [ID, SIZE], { type: 'timer', delay: '0s' }],
+    ["a later task's rule", [ID], { type: 'task', action: 'send', store: [SIZE] }],
+    [
+      'an append',
+      [{ ...ID, path: 'n', op: 'append', when: 'response.body.id' }],
+      { type: 'task', action: 'send', store: [{ path: 'n', op: 'append', value: 1 }] },
+    ],
+  ])('takes no branch on what %s works out from an unknown value', async (_, store, then) => {
+    const elements = [send('make', ['then'], { store }), { id: 'then', next: ['gate'], ...then }, ...gate('store.n')];
+    const file = await record({ elements });
+    expect(replayRun(file, { outcomes: { make: 'Success' } })).toMatchObject({
+      status: null,
+      unknown: [{ step: 'gate' }],
+    });
   });
 
   it('leaves unknown what comes after a failure that is taken away', async () => {
@@ -232,6 +274,15 @@ describe('a dry run of apply', () => {
       },
     ]);
     expect([await lens.storedCount(), service.paths.length]).toEqual(before);
+  });
+
+  it('sees a change that lies beyond an earlier one', async () => {
+    await lens.apply(posting(1), { ...posting(1), slug: 'last' });
+    await record({ elements: [task('a', { action: 'post', next: ['b'] }), task('b', { action: 'last' })] });
+    await lens.apply(posting(2));
+    expect(await dry({ ...posting(3), slug: 'last' })).toMatchObject([
+      { changedRuns: [{ difference: 'At b.request.body: today 1, then 3' }] },
+    ]);
   });
 
   it('names the processes that an action or a resource touches, and holds no earlier change against it', async () => {

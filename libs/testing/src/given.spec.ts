@@ -81,6 +81,10 @@ describe('a simulated run', () => {
     });
   });
 
+  it('cuts off a task under way when the run is stopped', () => {
+    expect(deploy({}).when.controlled('stop')).toEndAs('Cancelled');
+  });
+
   it('takes no branch on a response that was only assumed', () => {
     expect(deploy({ otherwise: 'Success' }).finish().unknown).toEqual([
       { step: 'gate', reason: expect.stringContaining('store.id') },

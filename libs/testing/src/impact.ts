@@ -20,6 +20,7 @@ import type { RunRow } from '#runs/run-row';
 import type { RunServices } from '#runs/run-services';
 import { recordingTextOf } from '#sources/recording/export-run';
 import { readRecording } from '#sources/recording/recording';
+import { differenceOf } from './divergence.js';
 import { same } from './recall.js';
 import { RecordedRun } from './recorded-run.js';
 import { replay } from './replay.js';
@@ -87,18 +88,21 @@ function recentRuns(process: string, caller: Caller, services: Services): RunRow
 function changeIn(recorded: RecordedRun, today: Plan, coming: Plan): Pick<Changed, 'would' | 'difference'> | undefined {
   const [was, now] = [today, coming].map((plan) => {
     try {
-      const { status, divergence: own } = replay(recorded, plan);
-      return { would: status, difference: own && `At ${own.where}: expected ${own.expected}, got ${own.got}` };
+      const { status, divergence: own, path } = replay(recorded, plan);
+      const steps = Object.fromEntries(path.map(({ step, message: _message, ...rest }) => [step, rest]));
+      return { would: status, difference: own && `At ${own.where}: expected ${own.expected}, got ${own.got}`, steps };
     } catch (error) {
       return { would: null, difference: messageOf(error) };
     }
   });
-  return same(was, now)
-    ? undefined
-    : {
-        would: now!.would,
-        difference: shorten(now!.difference ?? 'It would go as it did, which it would not today.', 400),
-      };
+  const alike = was!.difference === now!.difference;
+  // Where both leave the recording at the same place, what the change does shows only further on.
+  const later = alike && was!.difference ? differenceOf(was!.steps, now!.steps, '') : undefined;
+  if (alike && !later && was!.would === now!.would) return undefined;
+  const difference = later
+    ? `At ${later[0].slice(1)}: today ${JSON.stringify(later[1]) ?? 'nothing'}, then ${JSON.stringify(later[2]) ?? 'nothing'}`
+    : (now!.difference ?? 'It would go as it did, which it would not today.');
+  return { would: now!.would, difference: shorten(difference, 400) };
 }
 
 /** The processes that these changes touch, and how their recent runs would have gone. */

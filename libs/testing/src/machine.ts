@@ -9,10 +9,9 @@ import { LEASE_SECONDS } from '#engine/decide/tasks';
 import type { Plan } from '#engine/plan/plan';
 import { checkTransition } from '#runs/control/transitions';
 import type { EngineEvent } from '#runs/engine-events';
-import { UNKNOWN } from './recall.js';
 import type { RecordedRun } from './recorded-run.js';
 import type { Standing } from './types.js';
-import { kindIn, unreadableBy } from './unreadable.js';
+import { UNKNOWN, kindIn, unreadableBy } from './unreadable.js';
 
 /** The engine's pure core on a virtual clock. It goes no further than a value that it does not have. */
 export class Machine {
@@ -76,13 +75,16 @@ export class Machine {
     state: Execution,
   ): EngineEvent[] | undefined {
     const node = this.plan.nodes.get(elementIdOf(first.step))!;
-    const { type, to } = node.element;
+    const { type, to, template } = node.element;
     const step = state.steps.get(node.id);
     const value = (step?.effect ?? step?.update ?? step?.count) === undefined ? unreadableBy(state, node) : undefined;
     if (!value || type === 'error' || (first.attempt ?? 1) > 1) return undefined;
     const faulted = second?.type === 'StepFinished' && second.status === 'Failed';
-    // Such a value can be passed on. Only a choice cannot be made on it.
-    const passesOn = (type === 'task' || type === 'template' || type === 'decision') && !faulted;
+    // Such a value can be passed on. A choice cannot be made on it, nor can another be worked out from it.
+    const made = second?.type === 'StepFinished' ? second.store?.[0]?.value : undefined;
+    const carries =
+      kindIn(made) === value.kind && (typeof made === 'string' || !/\||\{%/.test(JSON.stringify(template)));
+    const passesOn = (type === 'task' || type === 'decision' || (type === 'template' && carries)) && !faulted;
     const trusted = this.trust === 'all' || (this.trust && !passesOn && this.recorded!.keeps(this.plan, node));
     const before =
       value.kind === 'masked' && trusted ? this.recorded!.beginningOf(state.attempt, first.step) : undefined;

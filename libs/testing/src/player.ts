@@ -1,3 +1,4 @@
+import { workKeyOf } from '#engine/decide/decide';
 import type { Command } from '#engine/decide/decide';
 import { elementIdOf, nodesIn, stepIdOf } from '#engine/decide/execution';
 import type { Phase } from '#engine/decide/execution';
@@ -14,6 +15,9 @@ import type { Overrides } from './scripted.js';
 
 /** The phases in which a step waits for the world. */
 export const AWAITING: Phase[] = ['running', 'probing', 'updating', 'inDoubt', 'approving', 'deciding'];
+
+/** What a worker makes of an effect under way when its run is stopped or times out. */
+const CUT_OFF = { kind: 'unknown', status: 'Failed', message: 'It was cut off because the run is ending.' } as const;
 
 export interface World {
   recorded?: RecordedRun;
@@ -156,6 +160,8 @@ export class Player {
       return false;
     if (phase === 'updating' || (phase === 'running' && actionOf(state.plan, node)!.type === 'noop'))
       return this.tryTo(concluding(state, node, {}));
+    if (state.ending && (phase === 'running' || phase === 'probing'))
+      return this.tryTo({ type: 'outcome', work: workKeyOf(state, node), outcome: CUT_OFF });
     if (!assumes || (phase !== 'running' && phase !== 'approving')) return false;
     this.assumed.add(own);
     return this.tryTo(phase === 'running' ? concluding(state, node, {}) : answering(state, node, 'approve'));

@@ -3,9 +3,11 @@ import type { Command } from '#engine/decide/decide';
 import type { Started } from '#engine/decide/evolve';
 import type { Execution, Phase } from '#engine/decide/execution';
 import { STORE_FAULT } from '#engine/decide/tasks';
+import type { Outcome } from '#engine/decide/tasks';
 import type { Node } from '#engine/plan/graph';
 import { actionOf, planOf } from '#engine/plan/plan';
 import type { Pinned, Plan } from '#engine/plan/plan';
+import { parseDuration } from '#operations/duration';
 import { messageOf } from '#operations/refusal';
 import type { EngineEvent } from '#runs/engine-events';
 import type { Recording } from '#sources/recording/recording';
@@ -83,13 +85,23 @@ export class RecordedRun {
     return first.leaseSeconds === undefined && first.count === undefined && next ? [first, next] : [first];
   }
 
+  /** How a try that took so long would have ended, where the action now has a timeout that is too short for it. */
+  private cutOff(plan: Plan, node: Node, tookMs: number): Outcome | undefined {
+    const { type, timeout } = actionOf(plan, node)!;
+    const had = actionOf(this.plan, this.plan.nodes.get(node.id)!)?.timeout;
+    const limitMs = parseDuration(timeout ?? '') ?? Infinity;
+    if (type === 'noop' || tookMs <= limitMs || limitMs >= (parseDuration(had ?? '') ?? Infinity)) return undefined;
+    const ending = { status: 'Timeout', message: `It timed out after ${timeout}.` } as const;
+    return type === 'command' ? { kind: 'failure', ...ending, effectUnknown: true } : { kind: 'unknown', ...ending };
+  }
+
   /** The command that does to a simulated run what the cue did to this one. */
   commandOf(cue: StepCue, state: Execution, node: Node, exact: boolean): Command {
     if (cue.type === 'answer') return answering(state, node, cue.answer, cue.by, cue.comment);
     const message = 'message' in cue.result ? cue.result.message : undefined;
     const faulted = message?.startsWith(STORE_FAULT);
     const recalled = (): ReturnType<typeof recall> =>
-      recall(state.plan, node, this.plan, faulted ? undefined : cue.result, exact);
+      recall(state, node, { pinned: this.plan, result: faulted ? undefined : cue.result, beside: cue.beside, exact });
     if (cue.type === 'settle')
       return {
         type: 'settle',
@@ -99,6 +111,9 @@ export class RecordedRun {
         ...(cue.outcome === 'applied' && recalled()),
       };
     const work = workKeyOf(state, node);
+    const interrupted = cue.outcome.kind === 'unknown' && cue.outcome.blameless;
+    const cutOff = cue.phase === 'running' && !interrupted ? this.cutOff(state.plan, node, cue.tookMs) : undefined;
+    if (cutOff) return { type: 'outcome', work, outcome: cutOff };
     if (cue.outcome.kind !== 'success' || cue.phase === 'updating')
       return { type: 'outcome', work, outcome: cue.outcome };
     // The response lacked something that the rules read, and the same rules would miss it again.

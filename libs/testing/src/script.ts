@@ -8,13 +8,14 @@ import { STORE_FAULT, concludeTask } from '#engine/decide/tasks';
 import type { Outcome } from '#engine/decide/tasks';
 import type { Plan } from '#engine/plan/plan';
 import type { EngineEvent } from '#runs/engine-events';
+import { readBeside } from './recall.js';
 
 export type Numbered = Event & { number: number };
 type OfStep = Extract<Numbered, { step: string }>;
 
 /** What the world did to a step. A success's `result` is the event that tells what was made of its response. */
-export type StepCue = { step: string; phase: Phase } & (
-  | { type: 'outcome'; outcome: Outcome; result: OfStep }
+export type StepCue = { step: string; phase: Phase; beside: ReturnType<typeof readBeside> } & (
+  | { type: 'outcome'; outcome: Outcome; result: OfStep; tookMs: number }
   | { type: 'settle'; outcome: (Command & { type: 'settle' })['outcome']; result: OfStep }
   | { type: 'answer'; by: string; answer: string; comment?: string }
 );
@@ -67,12 +68,12 @@ function outcomeBehind(state: Execution, event: OfStep, next: Numbered | undefin
   return [...failures, { kind: 'absent', message } as const, ...unanswered].find(fits) ?? failures[0]!;
 }
 
-/** What from outside the event shows, if anything. `working` holds the steps whose outcome is awaited. */
+/** What from outside the event shows, if anything. `working` holds the steps whose outcome is awaited, and since when. */
 function causeOf(
   state: Execution,
   event: Numbered,
   next: Numbered | undefined,
-  working: Set<string>,
+  working: Map<string, number>,
 ): Partial<Cue> | undefined {
   if (event.type === 'RunPaused' || event.type === 'RunResumed')
     return { type: event.type === 'RunPaused' ? 'pause' : 'resume', by: event.facts.by };
@@ -80,10 +81,20 @@ function causeOf(
     return { type: 'stop', by: /^Stopped by (\S+?)[:.](?: |$)/.exec(event.message)?.[1] ?? 'someone' };
   if (!('step' in event)) return undefined;
   const place = { step: event.step, phase: state.steps.get(elementIdOf(event.step))?.phase };
-  if (working.delete(event.step))
-    return { ...place, type: 'outcome', outcome: outcomeBehind(state, event, next), result: event };
+  const beside = (): StepCue['beside'] => readBeside(state, state.plan.nodes.get(elementIdOf(event.step))!);
+  const tookMs = event.at - (working.get(event.step) ?? event.at);
+  if (working.delete(event.step)) {
+    const outcome = outcomeBehind(state, event, next);
+    return { ...place, type: 'outcome', outcome, result: event, tookMs, beside: beside() };
+  }
   if (event.type === 'StepSettled')
-    return { ...place, type: 'settle', outcome: event.facts.outcome as 'failed', result: next as OfStep };
+    return {
+      ...place,
+      type: 'settle',
+      outcome: event.facts.outcome as 'failed',
+      result: next as OfStep,
+      beside: beside(),
+    };
   if (event.type !== 'ApprovalGiven' && event.type !== 'DecisionMade' && event.type !== 'ApprovalDecided')
     return undefined;
   const { by, decision: answer, comment } = event.facts;
@@ -95,7 +106,7 @@ function causeOf(
 /** What the world did to a run, in order, as its events show it under the definitions that it had. */
 export function cuesOf(uuid: string, plan: Plan, events: Numbered[]): Cue[] {
   const cues: Cue[] = [];
-  const working = new Set<string>();
+  const working = new Map<string, number>();
   let state: Execution | undefined;
   let sent = false;
 
@@ -140,7 +151,7 @@ export function cuesOf(uuid: string, plan: Plan, events: Numbered[]): Cue[] {
       event.type === 'StepInterrupted' ||
       event.type === 'EntityUpdateDue'
     )
-      working.add(event.step);
+      working.set(event.step, event.at);
     state = event.type === 'RunStarted' ? begin(uuid, plan, event, state) : evolve(state!, event);
   }
   noteHeld(undefined);

@@ -51,9 +51,10 @@ export function concluding(state: Execution, node: Node, { status = 'Success', m
           status: status as 'Failed',
           message: message ?? (status === 'Failed' ? 'It failed.' : 'It timed out.'),
         }
-      : response
-        ? { kind: 'success', response: { status: 200, headers: {}, ...response } }
-        : { kind: 'success', ...recall(state.plan, node, undefined, undefined, false) };
+      : {
+          kind: 'success',
+          ...recall(state, node, { response: response && { status: 200, headers: {}, ...response } }),
+        };
   return { type: 'outcome', work: workKeyOf(state, node), outcome };
 }
 
@@ -67,6 +68,10 @@ export class Overrides {
       const [, id = '', indices] = /^([^[]*)(.*)/.exec(step)!;
       const node = [...plan.nodes.values()].find((one) => one.id.toLowerCase() === id.toLowerCase());
       if (!node) throw new Error(`${plan.process.slug} has no element ${quote(id)}. ${suggest(id, plan.nodes.keys())}`);
+      let name = node.id;
+      for (let { loop } = node; loop; loop = loop.loop) name += '[N]';
+      if (indices && node.id + indices.replace(/\[(?:0|[1-9]\d*)\]/g, '[0]') !== name.replaceAll('[N]', '[0]'))
+        throw new Error(`${plan.process.slug} has no step ${quote(step)}. Write it as ${name}.`);
       this.byStep.set(
         node.id + indices,
         ([scripted].flat() as Scripted[]).map((one) => readScripted(plan, node, one)),

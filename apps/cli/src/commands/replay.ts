@@ -65,7 +65,7 @@ function detailsOf(result: Replayed): string[] {
 }
 
 export async function replayFiles(_settings: Settings, options: Options, paths: string[]): Promise<number> {
-  const { against, outcome, param, junit, json } = options;
+  const { against, outcome, param, assume, junit, json } = options;
   const [whatIfFor, planFor] = [whatIfOf(options), planner(against && readDefinitions(against))];
   const files = paths.flatMap((path) => filesAt(path, /\.(?:ndjson|jsonl)(?:\.gz)?$/i));
   if (files.length === 0) throw new Error(`There is no .ndjson file in ${paths.join(', ')}.`);
@@ -103,7 +103,7 @@ export async function replayFiles(_settings: Settings, options: Options, paths: 
         : asks
           ? 'what if '
           : paint('green', 'ok      ');
-      const details = (verdict ?? asks) ? detailsOf(result) : [];
+      const details = verdict || asks || assume ? detailsOf(result) : [];
       print(`${word}  ${result.file}`, ...details.map((line) => `  ${line.replace(/\p{C}/gu, ' ')}`));
     }
     if (!asks) print(`${results.length - bad} of ${plural(results.length, 'recording')} replayed with no divergence.`);

@@ -64,6 +64,7 @@ describe('the command line', () => {
     const text = await cli.text(['why', uuids.first!.slice(0, 8)]);
     expect(text).toMatch(/^deploy .*failed at "migrate"/);
     expect(text).toContain('2 │ ERROR: relation "orders" does not exist');
+    expect(await cli.text(['why', 'first', '--as-of', '1'])).toContain('This is how it stood after event 1.');
   });
 
   it('prints a log whole, by its tail, or around a search', async () => {

@@ -160,6 +160,11 @@ function callsFor(runs: string[], entities: string[], start = ''): Record<string
       ],
       (body) => ({ body: { ...body, ...('countOnly' in body || { limit: 500 }) } }),
     ),
+    drill_process_runs: each([{ step: 'work' }, { flakyStep: 'work' }, { without: ['team', 'failure'] }], (body) => ({
+      body,
+    })),
+    export_process_runs: each(filters, (body) => ({ body })),
+    list_my_decisions: [{}],
     get_failure_report: each(filters, (body) => ({ body })),
     watch_process_runs: each(
       [...filters, { limit: 1 }, { limit: 3 }, { maxBytes: 1200 }, { position: null }],

@@ -29,7 +29,10 @@ import { waitProcessRun } from '#runs/diagnosis/wait-process-run';
 import { compareProcessRuns } from '#runs/history/compare-process-runs';
 import { getFailureReport } from '#runs/history/get-failure-report';
 import { getRunLog } from '#runs/logs/get-run-log';
+import { drillProcessRuns } from '#runs/query/drill-process-runs';
+import { exportProcessRuns } from '#runs/query/export-process-runs';
 import { getEntitySummary } from '#runs/query/get-entity-summary';
+import { listMyDecisions } from '#runs/query/list-my-decisions';
 import { listProcessRuns } from '#runs/query/list-process-runs';
 import { reportRunEvents } from '#runs/report/report-run-events';
 import { purgeRunLogs } from '#runs/retention/purge-run-logs';
@@ -85,6 +88,9 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   getResourceEntities,
   listSources,
   exportRun,
+  drillProcessRuns,
+  exportProcessRuns,
+  listMyDecisions,
   watchProcessRuns,
   getProjectState,
   runProcess,

@@ -59,11 +59,27 @@ function answersTo(element: string, ask: Ask, caller: Caller): [tool: string, bo
   return answers.map((decision) => ['decide_approval', { element, decision }, `You may answer this ${ask.kind}.`]);
 }
 
-function controlCalls({ run, attempt, entity, caller }: Outlook): NextCall[] {
-  const mayControl = caller.rights.can('control:processes', entity);
-  const isEnding = attempt.executed?.ending && !attempt.finish;
-  if (!attempt.executed || run.imported || isEnding || !mayControl || attempt.number < run.latestAttempt) return [];
-  const asks = [...attempt.executed.asks];
+type Standpoint = Pick<Outlook, 'run' | 'attempt' | 'entity' | 'caller'>;
+
+function mayControl({ run, attempt: { executed, finish, number }, entity, caller }: Standpoint): boolean {
+  const isEnding = executed?.ending && !finish;
+  if (!executed || run.imported || isEnding || number < run.latestAttempt) return false;
+  return caller.rights.can('control:processes', entity);
+}
+
+/** The ids of the steps for which `next` offers this caller an answer. */
+export function answerableBy(standpoint: Standpoint): string[] {
+  const { attempt, caller } = standpoint;
+  const asks = mayControl(standpoint) ? [...attempt.executed!.asks] : [];
+  return asks
+    .filter(([step, ask]) => answersTo(step, ask, caller).some(([tool]) => caller.tools.has(tool)))
+    .map(([step]) => step);
+}
+
+function controlCalls(outlook: Outlook): NextCall[] {
+  if (!mayControl(outlook)) return [];
+  const { run, attempt, caller } = outlook;
+  const asks = [...attempt.executed!.asks];
   const status = runStatus(attempt);
   const controls = (allowedControls({ status, inDoubt: false }) as (keyof typeof WHY)[]).filter(
     (action) => action !== 'retry' || !purgeOf(run, attempt.number),

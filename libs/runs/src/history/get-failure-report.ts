@@ -10,8 +10,10 @@ import { parseInput } from '#operations/parse-input';
 import { stepsInOrder, waitsOf } from '../diagnosis/steps.js';
 import type { Waiting } from '../diagnosis/steps.js';
 import type { RowSet } from '../index/row-set.js';
+import { newestFirst } from '../index/scan.js';
 import { ListBody, RunFilter } from '../query/list-input.js';
 import { selectorFor } from '../query/match.js';
+import { metricsOf } from '../query/metrics.js';
 import { echoOf, windowBefore, windowOf } from '#operations/window';
 import type { Window, WindowEcho } from '#operations/window';
 import type { RunServices } from '../run-services.js';
@@ -20,7 +22,8 @@ import { elementNames } from '../state/progress.js';
 import { FAILED_RUN_STATUSES } from '../statuses.js';
 import { sightOf } from '../visibility.js';
 import type { Sight } from '../visibility.js';
-import { sideAt } from './history.js';
+import { FLAKY_NAME_LENGTH, flakesOf } from './flakes.js';
+import { markOf, sideAt } from './history.js';
 import { aftermathOf, commonest, incidentsOf } from './incidents.js';
 import type { Aftermath, Incident } from './incidents.js';
 
@@ -38,6 +41,7 @@ interface Totals {
   finished: number;
   failed: number;
   failureRate: number | null;
+  p95DurationMs: number | null;
 }
 
 export interface IncidentRow {
@@ -58,6 +62,8 @@ export interface IncidentRow {
   teams: string[];
   processes: string[];
   example: { run_uuid: string; attempt: number };
+  /** The newest in the window, where that is not the example. */
+  latest?: IncidentRow['example'];
 }
 
 export interface FailureReport extends Totals {
@@ -88,6 +94,9 @@ async function incidentRow(
   );
   const namesOf = (counted: [string, number][]): string[] =>
     counted.slice(0, LISTED_NAMES).map(([name]) => shorten(name, 100));
+  const order = newestFirst(table, 'time');
+  const newest = rows.reduce((a, b) => (order(a, b) > 0 ? b : a));
+  const latest = newest === example ? undefined : markOf(services, newest);
   const { run, attempt } = await sideAt(services, example);
   const { message = null, element = null, category = 'unknown' } = failureOf(run, attempt) ?? {};
   return {
@@ -106,30 +115,25 @@ async function incidentRow(
     teams: namesOf(commonest(rows.map((id) => sight.entities[scope[id]!]?.team))),
     processes: namesOf(commonest(rows.map((id) => table.words.process.words[process[id]!]))),
     example: { run_uuid: run.uuid, attempt: attempt.number },
+    latest: latest && { run_uuid: latest.uuid, attempt: latest.attempt },
   };
 }
 
-/** Steps that failed and also passed with nothing changed: on a retry within their run, or in another attempt. */
 function flakySteps(
   all: RowSet,
   failed: Uint32Array,
-  { isFlaky }: Aftermath,
+  aftermath: Aftermath,
   { index: { table } }: RunServices,
 ): FailureReport['flakySteps'] {
-  const { process, step, retriedStep } = table.columns;
-  const flakes: string[] = [];
-  const add = (id: number, code: number): unknown =>
-    code !== 0 &&
-    flakes.push(JSON.stringify([table.words.process.words[process[id]!] ?? '', table.words.step.words[code]]));
-  for (const id of failed) if (isFlaky(id)) add(id, step[id]!);
-  all.forEachBlock((ids) => {
-    for (let i = 0; i < ids.length; i++) if (retriedStep[ids[i]!] !== 0) add(ids[i]!, retriedStep[ids[i]!]!);
-  });
+  const { columns, words } = table;
+  const flakes = flakesOf(table, all, failed, aftermath).map(([id, step]) =>
+    JSON.stringify([words.process.words[columns.process[id]!] ?? '', words.step.words[step]]),
+  );
   return commonest(flakes)
     .slice(0, LISTED_ROWS)
     .map(([pair, count]) => {
       const [own = '', element = ''] = JSON.parse(pair) as string[];
-      return { process: shorten(own, 100), element: shorten(element, 100), count };
+      return { process: shorten(own, 100), element: shorten(element, FLAKY_NAME_LENGTH), count };
     });
 }
 
@@ -179,13 +183,9 @@ async function report(filter: RunFilter, caller: Caller, services: RunServices):
   );
   const failedIn = (own: Window): RowSet => selector.rows(own, { status: [...FAILED_RUN_STATUSES] });
   const totalsOf = (own: Window, failed: number): Totals => {
-    const finished = failed + selector.rows(own, { status: ['Completed'] }).count();
-    return {
-      window: echoOf(own),
-      finished,
-      failed,
-      failureRate: finished > 0 ? Number((failed / finished).toPrecision(4)) : null,
-    };
+    const finished = selector.rows(own, { status: ['Completed', ...FAILED_RUN_STATUSES] }).ids();
+    const { failureRate, p95DurationMs } = metricsOf(table, finished);
+    return { window: echoOf(own), finished: finished.length, failed, failureRate, p95DurationMs };
   };
 
   const failed = failedIn(window).ids();

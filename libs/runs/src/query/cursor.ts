@@ -1,3 +1,4 @@
+import type { Dto } from '#operations/fields';
 import { canonicalJson, isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { parseInput } from '#operations/parse-input';
@@ -60,5 +61,12 @@ export function resume(body: ListBody, text: string): { cursor: Cursor; body: Li
       'Keep the arguments of the first page, or leave cursor out.',
     );
   }
-  return { cursor, body: parseInput(ListBody, { ...cursor.query, limit: body.limit, maxBytes: body.maxBytes }) };
+  return {
+    cursor,
+    body: parseInput(body.constructor as Dto<ListBody>, {
+      ...cursor.query,
+      limit: body.limit,
+      maxBytes: body.maxBytes,
+    }),
+  };
 }

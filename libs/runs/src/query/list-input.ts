@@ -1,4 +1,4 @@
-import { Optional, Required, either, flag, mapOf, oneOf, oneOrMore, text } from '#operations/fields';
+import { Optional, Required, either, fieldsOf, flag, mapOf, oneOf, oneOrMore, text } from '#operations/fields';
 import type { Shape } from '#operations/fields';
 import { matchWord } from '#operations/json';
 import { Paged } from '#operations/paging';
@@ -66,3 +66,26 @@ export class ListBody extends RunFilter {
   @Optional(flag, '', false) countOnly!: boolean;
   @Optional(text(1_000_000), 'The nextCursor of the page before.') cursor?: string;
 }
+
+const OPTIONAL_FACTS = ['process', 'initiator', 'entity', 'team', 'source', 'failure', 'step'] as const;
+export type OptionalFact = (typeof OPTIONAL_FACTS)[number] | `labels.${string}`;
+const optionalFact: Shape = {
+  ...group,
+  expected: `one of ${OPTIONAL_FACTS.join(', ')} or labels.NAME`,
+  accepts: (value) => group.accepts(value) && !['status', ...TIME_GROUPS].includes(value as string),
+  hint: (value) => suggest(String(value), [...OPTIONAL_FACTS, 'labels.NAME']),
+};
+
+/** These filters are kept apart from the list's own, so that the tool list of `diagnose` stays small. */
+export class DrillBody extends ListBody {
+  @Optional(names, 'The step that failed, exactly as a group has it.') step?: string[];
+  @Optional(names, 'A step that failed and also passed with nothing changed.') flakyStep?: string[];
+  @Optional(oneOrMore(optionalFact), 'What the runs have no value for, such as team or labels.NAME.')
+  without?: OptionalFact[];
+}
+
+/** Declares a field as the lists have it. */
+export const AsInLists: PropertyDecorator = (target, name) => {
+  const { shape, description, default: fallback } = fieldsOf(DrillBody).get(String(name))!;
+  Optional(shape, description, fallback)(target, name);
+};

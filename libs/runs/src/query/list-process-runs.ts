@@ -123,6 +123,24 @@ function answer(
   });
 }
 
+export function listRuns(given: ListBody, caller: Caller, services: RunServices): ListAnswer {
+  if (given.countOnly && given.groupBy?.length) {
+    throw invalid('countOnly and groupBy cannot be combined.', 'Leave countOnly out: groups come with their counts.');
+  }
+  if (given.cursor === undefined) {
+    return answer(
+      given,
+      windowOf(given.since, given.until, given.timezone, services.now()),
+      undefined,
+      caller,
+      services,
+    );
+  }
+  const { cursor, body } = resume(given, given.cursor);
+  const window = { from: cursor.from ?? -Infinity, to: cursor.to ?? Infinity, zone: zoneNamed(body.timezone) };
+  return services.index.table.asAt(cursor.horizon, () => answer(body, window, cursor, caller, services));
+}
+
 export const listProcessRuns: Operation<ListInput, RunServices> = {
   name: 'list_process_runs',
   description:
@@ -131,21 +149,5 @@ export const listProcessRuns: Operation<ListInput, RunServices> = {
   collection: 'diagnose',
   route: { method: 'POST', path: '/process-runs/query' },
   input: ListInput,
-  handle({ body: given }, caller, services): ListAnswer {
-    if (given.countOnly && given.groupBy?.length) {
-      throw invalid('countOnly and groupBy cannot be combined.', 'Leave countOnly out: groups come with their counts.');
-    }
-    if (given.cursor === undefined) {
-      return answer(
-        given,
-        windowOf(given.since, given.until, given.timezone, services.now()),
-        undefined,
-        caller,
-        services,
-      );
-    }
-    const { cursor, body } = resume(given, given.cursor);
-    const window = { from: cursor.from ?? -Infinity, to: cursor.to ?? Infinity, zone: zoneNamed(body.timezone) };
-    return services.index.table.asAt(cursor.horizon, () => answer(body, window, cursor, caller, services));
-  },
+  handle: ({ body }, caller, services) => listRuns(body, caller, services),
 };

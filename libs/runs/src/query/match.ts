@@ -1,6 +1,7 @@
 import type { Defined } from '#catalog/definitions';
 import type { Caller } from '#operations/caller';
 import { Refusal } from '#operations/refusal';
+import { flakyRows } from '../history/flakes.js';
 import type { RowSet } from '../index/row-set.js';
 import { MENDED, STATUS_BITS, SUPERSEDED } from '../index/run-table.js';
 import type { RunTable, WordColumn } from '../index/run-table.js';
@@ -8,11 +9,11 @@ import { isSelected, select } from '../index/scan.js';
 import type { Mask, Selection } from '../index/scan.js';
 import { expiredWindowHint } from '../retention/notices.js';
 import type { RunServices, Silence } from '../run-services.js';
-import { CONDITIONS, FAILED_RUN_STATUSES, RUN_STATUSES } from '../statuses.js';
+import { CONDITIONS, ENDED_RUN_STATUSES, FAILED_RUN_STATUSES, RUN_STATUSES } from '../statuses.js';
 import type { RunStatus } from '../statuses.js';
 import { sees } from '../visibility.js';
 import type { Sight } from '../visibility.js';
-import type { ListBody } from './list-input.js';
+import type { DrillBody, ListBody } from './list-input.js';
 import { References } from './references.js';
 import type { Window } from '#operations/window';
 
@@ -30,6 +31,7 @@ export interface Selector {
   hints(window: Span, narrowing?: Narrowing, earliest?: number): string[];
 }
 
+const ENDED = new Set<RunStatus | undefined>(ENDED_RUN_STATUSES);
 const statusOf = (state: number): RunStatus | undefined => RUN_STATUSES[state & STATUS_BITS];
 
 function scopeMasks(
@@ -58,7 +60,7 @@ function counted(count: number, singular: string, plural: string): string {
 
 /** Finds the rows that a query asks for. With a `horizon`, they are those that were there at that time. */
 export function selectorFor(
-  body: ListBody,
+  body: DrillBody,
   caller: Caller,
   sight: Sight,
   services: RunServices,
@@ -70,6 +72,8 @@ export function selectorFor(
   const resources = setOf(body.resource, (reference) => [references.resource(reference)]);
   const teams = setOf(body.team, (reference) => references.teams(reference));
   const scopeTests = [
+    ...(body.without?.includes('entity') ? [(entity?: Defined<'Entity'>): boolean => !entity] : []),
+    ...(body.without?.includes('team') ? [(entity?: Defined<'Entity'>): boolean => !entity?.team] : []),
     ...(entities ? [(entity?: Defined<'Entity'>): boolean => entities.has(entity?.uuid ?? '')] : []),
     ...(resources ? [(entity?: Defined<'Entity'>): boolean => resources.has(entity?.resource ?? '')] : []),
   ];
@@ -97,7 +101,11 @@ export function selectorFor(
       timeColumn: timeField === 'finished' ? 'finishedAt' : 'time',
       from,
       to,
-      state: (state) => (!status?.length || status.includes(statusOf(state)!)) && current(state),
+      // Only an unfinished run has a condition, so the test of single rows never has to meet the others.
+      state: (state) =>
+        (!status?.length || status.includes(statusOf(state)!)) &&
+        !(condition?.length && ENDED.has(statusOf(state))) &&
+        current(state),
       visible: sight.visible,
       masks: [...teamMasks, ...masks],
       tests: rowTests({ condition, anyAttempt: body.anyAttempt }, horizon, table, services.now()),
@@ -117,9 +125,12 @@ export function selectorFor(
     const selection = selectionOf(window, narrowing);
     const { status = body.status } = narrowing;
     const [teamless] = teams ? scopeMasks(table, sight, [(entity) => entity?.team === undefined]) : [];
-    const unowned = teamless?.allowed.includes(1)
-      ? select(table, { ...selection, masks: [teamless, ...masks] }).count()
-      : 0;
+    // What is flaky is not known within the scan, which counts the near misses.
+    const counts = !body.flakyStep?.length;
+    const unowned =
+      counts && teamless?.allowed.includes(1)
+        ? select(table, { ...selection, masks: [teamless, ...masks] }).count()
+        : 0;
     const silent = services.silences().flatMap((silence) => (mayHide(silence, window) ? silence.hint : []));
     return [
       !caller.rights.canSomewhere('read') &&
@@ -130,7 +141,7 @@ export function selectorFor(
         `${counted(silent.length - NAMED_SILENCES, 'more source is', 'more sources are')} stale.`,
       unowned > 0 &&
         `${counted(unowned, 'more run has', 'more runs have')} no team, so no team filter finds them. Leave team out to see them.`,
-      ...(status?.some((one) => FAILED_RUN_STATUSES.includes(one))
+      ...(counts && status?.some((one) => FAILED_RUN_STATUSES.includes(one))
         ? nearFailures(table, selection, status, body.anyAttempt)
         : []),
     ].filter((hint) => hint !== false);
@@ -141,7 +152,12 @@ export function selectorFor(
     return (id) => isSelected(table, selection, id);
   }
 
-  return { rows: (window, narrowing) => select(table, selectionOf(window, narrowing)), matcher, hints };
+  function rows(window: Span, narrowing?: Narrowing): RowSet {
+    const all = select(table, selectionOf(window, narrowing));
+    return body.flakyStep?.length ? flakyRows(table, all, body.flakyStep) : all;
+  }
+
+  return { rows, matcher, hints };
 }
 
 /** A word that only expired runs had is no longer found, which must not read as if no run ever had it. */
@@ -155,12 +171,13 @@ function orExpired(find: () => Mask[], expiryHint: (window: Span) => string | fa
   }
 }
 
-function wordMasks(body: ListBody, references: References, { index }: RunServices): Mask[] {
+function wordMasks(body: DrillBody, references: References, { index }: RunServices): Mask[] {
   const filters: [WordColumn, Set<string> | undefined][] = [
     ['process', setOf(body.process, (reference) => references.processes(reference))],
     ['initiator', setOf(body.initiator, (reference) => references.initiators(reference))],
     ['source', setOf(body.source, (reference) => references.sources(reference))],
     ['failure', setOf(body.failure, (reference) => references.failures(reference))],
+    ['step', setOf(body.step, (name) => [name])],
   ];
   const { columns, words } = index.table;
   const masks = filters.flatMap(([name, set]): Mask[] =>
@@ -169,6 +186,13 @@ function wordMasks(body: ListBody, references: References, { index }: RunService
   for (const [name, values] of Object.entries(body.labels ?? {})) {
     const label = values.length > 0 && index.label(name);
     if (label) masks.push({ codes: label.codes, allowed: label.words.maskOf(values) });
+  }
+  for (const name of body.without ?? []) {
+    if (name === 'entity' || name === 'team') continue;
+    const own = name.startsWith('labels.')
+      ? index.label(name.slice('labels.'.length))
+      : { codes: columns[name as WordColumn], words: words[name as WordColumn] };
+    masks.push({ codes: own.codes, allowed: new Uint8Array(own.words.size).fill(1, 0, 1) });
   }
   return masks;
 }

@@ -1,10 +1,10 @@
 import type { Caller } from '#operations/caller';
-import { Optional, fieldsOf, integer, nested, text } from '#operations/fields';
+import { Optional, integer, nested, text } from '#operations/fields';
 import type { Operation } from '#operations/operation';
 import { Budgeted, DEFAULT_LIMIT, MAX_LIMIT } from '#operations/paging';
 import { parseInput } from '#operations/parse-input';
 import { ANY_RUN } from '../index/watchers.js';
-import { ListBody } from '../query/list-input.js';
+import { AsInLists, ListBody } from '../query/list-input.js';
 import { rowAt } from '../query/list-process-runs.js';
 import { selectorFor } from '../query/match.js';
 import type { RunRow } from '../run-row.js';
@@ -16,11 +16,6 @@ import { openPosition, sealPosition } from './position.js';
 
 /** The envelope, the position and the names around the rows. */
 const FRAME_BYTES = 350;
-
-const AsInLists: PropertyDecorator = (target, name) => {
-  const { shape, description } = fieldsOf(ListBody).get(String(name))!;
-  Optional(shape, description)(target, name);
-};
 
 class WatchBody extends Budgeted {
   @Optional(text(), 'From the answer before. Without it, the watch begins now.') position?: string;

@@ -6,6 +6,7 @@ import { benchCatalog } from './catalog.js';
 import { benchEngine } from './engine.js';
 import { benchEvidence } from './evidence.js';
 import { benchIngest } from './ingest.js';
+import { benchPage } from './page.js';
 import { startPostgres } from './postgres.js';
 import { benchQueries } from './queries.js';
 
@@ -23,6 +24,7 @@ try {
   if (wanted('engine')) await benchEngine(folder, postgres!.url);
   if (wanted('ingest')) await benchIngest(join(folder, 'ingest'));
   if (wanted('catalog')) await benchCatalog(join(folder, 'catalog'));
+  if (wanted('page')) await benchPage(join(folder, 'page'), Number(values.runs));
   if (wanted('queries')) await benchQueries(join(folder, 'queries'), postgres!.url, Number(values.runs));
 } finally {
   postgres?.stop();

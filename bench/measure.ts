@@ -4,6 +4,8 @@ export async function timeMs(work: () => unknown): Promise<number> {
   return performance.now() - start;
 }
 
+export const median = (all: number[]): number => all.toSorted((a, b) => a - b)[Math.floor(all.length / 2)]!;
+
 /** The median time of each piece of work. They take turns, so that a busy moment falls on all of them alike. */
 export async function medians(works: (() => unknown)[], rounds: number, warmUps: number): Promise<number[]> {
   const times = works.map((): number[] => []);
@@ -13,7 +15,7 @@ export async function medians(works: (() => unknown)[], rounds: number, warmUps:
       if (round >= 0) times[i]!.push(ms);
     }
   }
-  return times.map((all) => all.toSorted((a, b) => a - b)[Math.floor(rounds / 2)]!);
+  return times.map(median);
 }
 
 export function printTable(header: string[], rows: (string | number)[][]): void {

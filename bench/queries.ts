@@ -22,7 +22,7 @@ interface Answer {
 }
 
 /** Reports the history over REST, and gives the scoped user's token. */
-async function loadRunlens(server: Server, count: number, now: number): Promise<string> {
+export async function loadRunlens(server: Server, count: number, now: number): Promise<string> {
   const definitions = [
     ...Array.from({ length: TEAMS }, (_, i) => ({ kind: 'Team', slug: teamOf(i) })),
     { kind: 'User', slug: 'scoped', teams: VISIBLE_TEAMS },

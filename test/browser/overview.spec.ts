@@ -40,7 +40,10 @@ describe('the overview', () => {
     const page = await openPage(server, '#/?tz=Asia/Kolkata&team=payments');
     const [bars, counts] = [await countsOf(page, '.chart-bar a'), await countsOf(page, '.overview-count a')];
     const links = [
-      ...[bars[0]!, bars[4]!, bars.at(-1)!, ...counts.slice(0, 2)],
+      bars[0]!,
+      bars[4]!,
+      bars.at(-1)!,
+      ...counts.slice(0, 2),
       ...(await countsOf(page, '.overview-figures div:nth-child(2) a, .chart-legend a:first-child')),
       ...(await countsOf(page, '.overview-pair:first-child a')),
     ];

@@ -13,7 +13,7 @@ type Key = string | null;
 /** The filters that leave exactly one group's runs. */
 function narrowedTo(names: string[], keys: Key[], window: WindowEcho, without: string[]): Params {
   const filters: Params = { ...fixed(window), without: [...without, ...names.filter((_, i) => keys[i] === null)] };
-  names.forEach((name, i) => void (UNITS.some((unit) => unit === name) || (filters[name] = keys[i])));
+  for (const [i, name] of names.entries()) if (!UNITS.some((unit) => unit === name)) filters[name] = keys[i];
   // Of two units of time, the finer is cut to the coarser. Only a week can reach beyond a month.
   const [finer, coarser] = UNITS.filter((unit) => names.includes(unit)).map((unit) =>
     spanOf(startOf(keys[names.indexOf(unit)]!, unit), unit, window),

@@ -10,12 +10,12 @@ import { Card } from '../../ui/layout.js';
 import { Loaded } from '../../ui/states.js';
 import { fixed, listRequest } from '../runs/address.js';
 import { countText, counted } from '../runs/numbers.js';
-import { spanOf } from '../runs/periods.js';
+import { shifted, spanOf } from '../runs/periods.js';
 import { barsOf } from './bars.js';
 import type { Scope } from './scope.js';
 import './chart.css';
 
-const LABELS = 6;
+const LABELS = 5;
 /** Failures stand on the axis, where their heights are easiest to compare. */
 const STACK = [...new Set([...FAILED_RUN_STATUSES, ...RUN_STATUSES.toReversed()])];
 const ARROWS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1, ArrowDown: -1, ArrowUp: 1 };
@@ -51,6 +51,7 @@ function Plot({ answer, scope: { unit, runs } }: { answer: GroupsAnswer; scope: 
   const every = Math.ceil(bars.length / LABELS);
   const nameOf = (start: string): string =>
     unit === 'hour' ? timeText(start, window.timezone).slice(0, 16) : start.slice(0, unit === 'month' ? 7 : 10);
+  const hasGaps = bars.slice(1).some(({ start }, i) => start > shifted(bars[i]!.start, unit, 1));
   const entry = bars.find(({ total }) => total > 0);
   const sumOf = (status: string): number => bars.reduce((sum, { counts }) => sum + (counts.get(status) ?? 0), 0);
   return (
@@ -107,6 +108,7 @@ function Plot({ answer, scope: { unit, runs } }: { answer: GroupsAnswer; scope: 
             {countText(sumOf(status))} {status}
           </a>
         ))}
+        {hasGaps && <span className="dim">Only {unit}s with runs are shown.</span>}
       </p>
     </>
   );

@@ -34,7 +34,11 @@ function Incident({ incident, report: { window, previous }, scope }: Props & { i
   return (
     <li className={`overview-incident ${mended ? 'quiet' : 'bad'}`}>
       <a className="overview-cause" href={linkTo(['runs', uuid], { attempt })}>
-        {message ?? <Unknown>No reason was reported</Unknown>}
+        {message ?? (
+          <>
+            {element ?? incident.processes[0] ?? 'A run'} failed <Unknown>cause unknown</Unknown>
+          </>
+        )}
       </a>
       <p className="overview-count">
         <a href={scope.runs(own)}>{counted(count, 'failure')}</a>

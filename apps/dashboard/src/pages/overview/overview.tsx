@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { FailureReport } from '#runs/history/get-failure-report';
-import { linkTo, usePlace } from '../../place.js';
+import { usePlace } from '../../place.js';
 import { useAnswer } from '../../queries.js';
 import { Page } from '../../ui/layout.js';
 import { Hints, Loaded } from '../../ui/states.js';
@@ -38,7 +38,7 @@ export function Overview(): ReactNode {
       <div className="overview">
         <div className="stack">
           {isEmpty ? (
-            <NoRuns clear={linkTo([])} />
+            <NoRuns usual={USUAL_WINDOW} />
           ) : (
             <Loaded query={report}>
               {(answer) => (

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { RowsAnswer } from '#runs/query/list-process-runs';
-import { linkHere, linkTo } from '../../place.js';
+import { linkHere, linkTo, usePlace } from '../../place.js';
 import { useAnswer } from '../../queries.js';
 import { Facts, Time } from '../../ui/facts.js';
 import { Card } from '../../ui/layout.js';
@@ -15,7 +15,8 @@ const WAYS_IN = {
 };
 
 /** Tells a view that matches nothing from a store in which the reader sees no run at all. */
-export function NoRuns({ clear }: { clear: string }): ReactNode {
+export function NoRuns({ usual }: { usual: string }): ReactNode {
+  const { parts, params } = usePlace();
   const query = useAnswer<RowsAnswer>(listRequest({ limit: 1 }), { live: true });
   return (
     <Loaded query={query}>
@@ -23,9 +24,12 @@ export function NoRuns({ clear }: { clear: string }): ReactNode {
         latest ? (
           <div className="card">
             <Empty title="No runs match.">
-              <a href={linkHere({ since: ALL_TIME, until: null, ...FIRST_PAGE })}>Look at all time</a> or{' '}
-              <a href={clear}>clear the filters</a>. The <a href={linkTo(['runs', latest.uuid])}>latest run</a> began at{' '}
-              <Time at={latest.startedAt} />.
+              The <a href={linkTo(['runs', latest.uuid])}>latest of all</a> began at <Time at={latest.startedAt} />.{' '}
+              {params.has('until') || (params.get('since') ?? usual) !== ALL_TIME ? (
+                <a href={linkHere({ since: ALL_TIME, until: null, ...FIRST_PAGE })}>Look at all time.</a>
+              ) : (
+                <a href={linkTo(parts, { since: ALL_TIME })}>Clear the filters.</a>
+              )}
             </Empty>
           </div>
         ) : (

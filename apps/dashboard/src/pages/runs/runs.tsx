@@ -2,12 +2,12 @@ import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { GroupsAnswer, RowsAnswer } from '#runs/query/list-process-runs';
 import { download } from '../../api.js';
-import { linkHere, linkTo, usePlace, useZone } from '../../place.js';
+import { linkHere, usePlace, useZone } from '../../place.js';
 import { useAnswer } from '../../queries.js';
 import { Card, Page } from '../../ui/layout.js';
 import { RunTable } from '../../ui/run-table.js';
 import { Hints, Loaded, Problem } from '../../ui/states.js';
-import { FIRST_PAGE, filtersOf, listRequest, valuesOf } from './address.js';
+import { ALL_TIME, FIRST_PAGE, filtersOf, listRequest, valuesOf } from './address.js';
 import { Filters } from './filters.js';
 import { GroupTable } from './group-table.js';
 import { NoRuns } from './no-runs.js';
@@ -61,7 +61,7 @@ function Pager({ answer: { total, returned, nextCursor } }: { answer: Answer }):
 
 function Results({ answer, groupBy, noun }: { answer: Answer; groupBy: string[]; noun: string }): ReactNode {
   const { total } = answer;
-  if (total === 0) return <NoRuns clear={linkTo(['runs'])} />;
+  if (total === 0) return <NoRuns usual={ALL_TIME} />;
   const title =
     'groups' in answer ? `${counted(answer.runs, noun)} in ${counted(total, 'group')}` : counted(total, noun);
   return (

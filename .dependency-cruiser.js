@@ -8,6 +8,7 @@ const LIBRARIES = [
   'runs',
   'engine',
   'sources',
+  'monitoring',
   'client',
   'testing',
   'instance',

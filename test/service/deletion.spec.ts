@@ -24,6 +24,7 @@ const SPARES: Record<string, object> = {
   Action: { type: 'noop' },
   Process: { resources: ['services'], elements: [task('a')] },
   Source: { type: 'gitlab', path: 'acme' },
+  Notification: { format: 'slack', urlSecret: 'hook', team: 'leads' },
 };
 
 it.each(Object.keys(KINDS))('writes, reads, deletes and defines again a %s', async (kind) => {

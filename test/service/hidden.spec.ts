@@ -203,6 +203,7 @@ function callsFor(runs: string[], entities: string[], start = ''): Record<string
     get_resource_entities: each(resources, (resource_uuid) => ({ resource_uuid, limit: 2 })),
     list_secrets: [{}],
     list_sources: [{}],
+    get_metrics: [{}],
     get_project_state: [{}, { section: 'activeRuns', offset: 1 }],
     find_reported_events: each(runs, (run) => ({ body: { events: [{ run, id: 'start' }] } })),
     list_definitions: each(kinds, (kind) => ({ kind })),
@@ -255,5 +256,5 @@ it('answers a user the same whether or not hidden entities and their runs exist'
   await fc.assert(property, { seed: 1, numRuns: Number(process.env.WORLDS ?? 15), endOnFailure: true });
   // The rest need a global right or a held call, and are refused alike.
   const refused = Object.keys(callsFor([], [])).filter((tool) => !answered.has(tool));
-  expect(refused).toEqual(['list_tokens', 'query_audit', 'get_confirmation']);
+  expect(refused).toEqual(['get_metrics', 'list_tokens', 'query_audit', 'get_confirmation']);
 }, 600_000);

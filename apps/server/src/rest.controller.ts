@@ -28,8 +28,8 @@ function argumentsOf({ params, query, body }: FastifyRequest, { textBody }: Rout
 }
 
 /** The controller for one operation's route. */
-export function restController(name: string, route: Route): Type {
-  @Controller(API_PREFIX)
+export function restController(name: string, route: Route, prefix: string = API_PREFIX): Type {
+  @Controller(prefix)
   class RestController {
     constructor(
       @Inject(Instance) private readonly instance: Instance,

@@ -8,7 +8,7 @@ import type { Defined, Definition, Entity, Kind } from './definitions.js';
 import { Directory } from './directory.js';
 
 // One stream for all definitions makes an `apply` atomic, and checks it against the very state it will follow.
-const STREAM = 'catalog';
+export const STREAM = 'catalog';
 const UUID_NAMESPACE = '5d1c7f0e-6a43-4d0b-9b5e-2f8f3a6c1e47';
 
 /** Definitions of every kind. */

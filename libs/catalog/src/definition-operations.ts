@@ -33,7 +33,7 @@ class DeleteInput {
 export function readable(caller: Caller, catalog: Catalog): (item: Defined) => boolean {
   const sees = writerSees(caller, catalog);
   return (item) =>
-    ['Process', 'Action', 'RoleBinding', 'Collection', 'Source', 'Retention'].includes(item.kind)
+    ['Process', 'Action', 'RoleBinding', 'Collection', 'Source', 'Retention', 'Notification'].includes(item.kind)
       ? mayManage(caller.rights, item, catalog)
       : sees(item);
 }

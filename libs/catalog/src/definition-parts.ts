@@ -33,6 +33,11 @@ export const duration: Shape = {
   accepts: (value) => typeof value === 'string' && (parseDuration(value) ?? Infinity) <= YEAR_MS,
 };
 
+export const labelValue: Shape = {
+  ...text(),
+  normalise: (value) => (typeof value === 'number' || typeof value === 'boolean' ? String(value) : value),
+};
+
 export class Named {
   @Optional(text(200)) name?: string;
   @Optional(text(4000)) description?: string;

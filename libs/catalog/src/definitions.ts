@@ -3,6 +3,7 @@ import type { Permission } from '#operations/caller';
 import { Optional, Required, flag, jsonObject, listOf, mapOf, nested, oneOf, text } from '#operations/fields';
 import type { JsonObject } from '#operations/json';
 import { Named, Property, resourceSlug, slug } from './definition-parts.js';
+import { Notification } from './notification-definition.js';
 import { Action, Process } from './process-definitions.js';
 import { Retention } from './retention-definition.js';
 import { Source } from './source-definition.js';
@@ -87,6 +88,7 @@ export const KINDS = {
   Process,
   Source,
   Retention,
+  Notification,
 };
 export type Kind = keyof typeof KINDS;
 export type Definition<K extends Kind = Kind> = InstanceType<(typeof KINDS)[K]>;

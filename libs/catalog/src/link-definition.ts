@@ -8,6 +8,7 @@ import { misfit } from './definition-parts.js';
 import type { Property } from './definition-parts.js';
 import { OWN_TEAM, isBuiltIn, keyOf } from './definitions.js';
 import type { Defined, Definition, Entity, Kind, RoleBinding } from './definitions.js';
+import { checkDestination } from './notification-definition.js';
 import { slugOf } from './slug.js';
 import type { Action, Deciders, Element, Process } from './process-definitions.js';
 
@@ -52,6 +53,8 @@ export function linkDefinition(definition: Definition, all: Definitions, sees: S
       throw new InputFault(path, message, error.hint);
     }
   };
+  // First, since a Slack address would be refused as a secret with no word of where it belongs.
+  if (definition.kind === 'Notification') checkDestination(definition);
   refuseSecrets(definition, []);
   switch (definition.kind) {
     case 'User':
@@ -103,6 +106,11 @@ export function linkDefinition(definition: Definition, all: Definitions, sees: S
       break;
     case 'Source':
       definition.user = link('User', definition.user, 'user');
+      break;
+    case 'Notification':
+      definition.team &&= definition.team.map((team, i) => link('Team', team, 'team', i));
+      definition.entity &&= definition.entity.map((entity, i) => link('Entity', entity, 'entity', i));
+      definition.resource &&= definition.resource.map((slug, i) => link('Resource', slug, 'resource', i));
       break;
     case 'Team':
       definition.members &&= definition.members.map((user, i) => link('User', user, 'members', i));

@@ -27,6 +27,10 @@ export function namesOf(item: Defined, kind: Kind): (string | undefined)[] {
             : [];
     case 'Source':
       return people([{ users: [item.user] }]);
+    case 'Notification':
+      return (
+        (kind === 'Team' ? item.team : kind === 'Entity' ? item.entity : kind === 'Resource' && item.resource) || []
+      );
     case 'RoleBinding':
       return kind === 'Role' ? [item.role] : [];
     case 'Action':

@@ -5,7 +5,7 @@ import { Named, duration, slug } from './definition-parts.js';
 
 export const SOURCE_TYPES = ['github', 'gitlab'] as const;
 
-function textThat(holds: (value: string) => boolean, expected: string): Shape {
+export function textThat(holds: (value: string) => boolean, expected: string): Shape {
   const base = text();
   return { ...base, expected, accepts: (value) => base.accepts(value) && holds(value as string) };
 }

@@ -26,6 +26,7 @@ function needsOf(item: Defined, all: Definitions): Grant[] {
     case 'Process':
     case 'Source':
     case 'Retention':
+    case 'Notification':
       return [{ permission: 'manage:definitions' }];
     default:
       return [{ permission: 'manage:access' }];
@@ -80,7 +81,10 @@ function isPrivileged({ type, credentials = [] }: Action): boolean {
 function needsAdmin(item: Defined, all: Definitions): boolean {
   if (item.kind === 'Action') return isPrivileged(item);
   if (item.kind !== 'Process')
-    return ['Collection', 'Source', 'Retention'].includes(item.kind) || (item.kind === 'User' && item.slug === ADMIN);
+    return (
+      ['Collection', 'Source', 'Retention', 'Notification'].includes(item.kind) ||
+      (item.kind === 'User' && item.slug === ADMIN)
+    );
   return (item.elements ?? []).some(
     ({ action }) => action !== undefined && isPrivileged(all.of('Action').resolve(action)),
   );
@@ -106,7 +110,7 @@ export function checkWrite(
         403,
         'FORBIDDEN',
         `${what} needs an admin.`,
-        'Commands, shared secrets, sources, collections, retention and the user admin are for admins alone.',
+        'Commands, shared secrets, sources, notifications, collections, retention and the user admin are for admins alone.',
       );
     }
     const excess = own === item || own.kind !== 'Entity' ? beyond(rights, grantsThrough(own, other, all)) : undefined;

@@ -12,6 +12,8 @@ import { isOutdated } from '#engine/project/outdated';
 import { Follower } from '#event-log/follower';
 import { SqliteLog } from '#event-log/sqlite-log';
 import { ViewFile } from '#event-log/view-file';
+import { Meter } from '#monitoring/metrics/meter';
+import { Notifier } from '#monitoring/notify/notifier';
 import { Refusal } from '#operations/refusal';
 import { Registry } from '#operations/registry';
 import { refused } from '#operations/toolbox';
@@ -32,7 +34,7 @@ import { OPERATIONS } from './operations.js';
 import type { Services } from './operations.js';
 
 /** Raise it whenever a view stores something else, or the same events give another row. Views are then rebuilt. */
-const VIEWS_VERSION = 7;
+const VIEWS_VERSION = 8;
 /** How long effects under way may take to finish when the process is asked to stop. */
 export const PATIENCE_MS = 10_000;
 
@@ -100,6 +102,8 @@ export class Instance {
       const services: Services = {
         ...polling,
         poller: new Poller(polling),
+        notifier: new Notifier(polling),
+        meter: new Meter(),
         remover,
         sweeper: new Sweeper(remover, engine, onFault),
         tokens,
@@ -132,7 +136,10 @@ export class Instance {
       };
       const registry: Registry<Services> = new Registry(OPERATIONS, services, {
         hold: (call, input) => confirmations.hold(call, input),
-        record: (call, outcome, durationMs) => audit.record(call, outcome, durationMs),
+        record(call, outcome, durationMs) {
+          services.meter.record(call, outcome, durationMs);
+          return audit.record(call, outcome, durationMs);
+        },
         onFault,
       });
       const instance: Instance = new Instance(services, access, registry);
@@ -158,6 +165,7 @@ export class Instance {
       this.services.dispatcher.stop(patienceMs),
       this.services.poller.stop(),
       this.services.sweeper.stop(),
+      this.services.notifier.stop(),
     ]);
     this.services.index.watchers.end();
   }

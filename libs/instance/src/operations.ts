@@ -21,6 +21,9 @@ import { curatedGetProcesses, findOperations } from '#engine/operations/find-pro
 import { checkProcessReadiness, curatedRunProcess, runProcess } from '#engine/operations/run-process';
 import { deleteSecret, listSecrets, setSecret } from '#engine/operations/secret-operations';
 import { getProjectState } from '#engine/project/get-project-state';
+import { getMetrics } from '#monitoring/metrics/get-metrics';
+import type { Meter } from '#monitoring/metrics/meter';
+import type { Notifier } from '#monitoring/notify/notifier';
 import type { Operation } from '#operations/operation';
 import { curatedGetProcessInstance } from '#runs/diagnosis/curated-get-process-instance';
 import { getProcessRun } from '#runs/diagnosis/get-process-run';
@@ -60,6 +63,8 @@ export interface Services
   audit: Audit;
   remover: Remover;
   sweeper: Sweeper;
+  notifier: Notifier;
+  meter: Meter;
 }
 
 /** Every operation, in the order that tool lists show them. */
@@ -87,6 +92,7 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   exportRun,
   watchProcessRuns,
   getProjectState,
+  getMetrics,
   runProcess,
   curatedRunProcess,
   controlProcessRun,

@@ -109,6 +109,7 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
     const { instance } = owner;
     const adminToken = await ensureAdminToken(instance, fileIn(folder, 'adminToken'));
     if (demo) await (await import('../demo.js')).loadDemo(callsOver(instance.toolbox({})), Date.now());
+    await instance.services.meter.start();
     const server = await startServer(instance, { host, port, publicUrl, logger }).catch(
       explainPortInUse(port, host, '--port'),
     );
@@ -122,6 +123,8 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
     instance.services.dispatcher.start().catch((err: unknown) => logger.error({ err }, 'fault'));
     instance.services.poller.start();
     instance.services.sweeper.start();
+    const base = publicUrl?.replace(/\/+$/, '') ?? server.url;
+    instance.services.notifier.start(base);
     // Where others can reach the server, whoever reads its output is not to become admin by that.
     const isLocal = LOOPBACK.test(host) && publicUrl === undefined;
     const signIn = isLocal
@@ -130,7 +133,7 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
     print(
       `listening on ${server.url}`,
       ...(grpc ? [`gRPC on ${grpc.url}`] : []),
-      ...welcome(publicUrl?.replace(/\/+$/, '') ?? server.url, signIn, { ...settings, folder }, demo),
+      ...welcome(base, signIn, { ...settings, folder }, demo),
     );
     logger.info({ signal: await stopped }, 'stopping');
     await Promise.all([server.close(), grpc?.close(), instance.windDown()]);

@@ -10,7 +10,13 @@ import type { Views } from '../start/readiness.js';
 import { startablePlan } from './outdated.js';
 
 export interface Broken {
-  problem: 'invalidProcess' | 'missingSecret' | 'danglingScope' | 'invalidProperty' | 'dormantRelation';
+  problem:
+    | 'failingNotification'
+    | 'invalidProcess'
+    | 'missingSecret'
+    | 'danglingScope'
+    | 'invalidProperty'
+    | 'dormantRelation';
   kind: Kind;
   key: string;
   message: string;
@@ -19,7 +25,7 @@ export interface Broken {
 // A sight lasts until the catalog changes.
 const ofEntities = new WeakMap<CatalogSight, Broken[]>();
 
-function broken(problem: Broken['problem'], item: Defined, message: string): Broken {
+export function broken(problem: Broken['problem'], item: Defined, message: string): Broken {
   return { problem, kind: item.kind, key: keyOf(item), message: shorten(message, 300) };
 }
 

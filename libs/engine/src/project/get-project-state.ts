@@ -7,6 +7,7 @@ import { Budgeted, DEFAULT_LIMIT, MAX_LIMIT, fitRows, fits } from '#operations/p
 import { invalid } from '#operations/refusal';
 import type { EngineServices } from '../engine-services.js';
 import { brokenReferences } from './broken-references.js';
+import type { Broken } from './broken-references.js';
 import { definedThings } from './defined-things.js';
 import { unfinishedRuns } from './unfinished-runs.js';
 
@@ -23,10 +24,14 @@ class StateInput extends Budgeted {
   @Optional(integer(0), 'With section.', 0) offset!: number;
 }
 
-export const getProjectState: Operation<StateInput, EngineServices> = {
+interface StateServices extends EngineServices {
+  notifier: { problems(): Promise<Broken[]> };
+}
+
+export const getProjectState: Operation<StateInput, StateServices> = {
   name: 'get_project_state',
   description:
-    'One snapshot of the whole: what is defined and how it is related, broken references, active runs with what blocks them, and view lag. Counts, and the rows that matter most.',
+    'One snapshot of the whole: what is defined and how it is related, broken references, failing notifications, active runs with what blocks them, and view lag. Counts, and the rows that matter most.',
   kind: 'read',
   collection: 'explore',
   route: { method: 'GET', path: '/project-state' },
@@ -36,10 +41,11 @@ export const getProjectState: Operation<StateInput, EngineServices> = {
     const { catalog, follower, silences } = services;
     // How far behind the views are tells of everyone's activity.
     const viewLagEvents = caller.rights.can('read') ? await follower.lag() : null;
+    const undelivered = caller.rights.can('read') ? await services.notifier.problems() : [];
     // Nothing is awaited between here and the counting of runs, so that all counts are of one moment.
     const sight = CatalogSight.of(caller, catalog);
     const { definitions, relations, processes } = definedThings(caller, sight);
-    const broken = brokenReferences(caller, sight, services);
+    const broken = undelivered.concat(brokenReferences(caller, sight, services));
     const byProblem: Record<string, number> = {};
     for (const { problem } of broken) byProblem[problem] = (byProblem[problem] ?? 0) + 1;
     const { logs = null, runs = null } = catalog.of('Retention').withKey(RETENTION_SLUG) ?? {};

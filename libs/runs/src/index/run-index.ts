@@ -189,6 +189,7 @@ export class RunIndex implements View {
         state: RUN_STATUSES.indexOf(runStatus(attempt)) | flags,
         conditions: flags ? 0 : conditionsOf(attempt).reduce((bits, name) => bits | (1 << CONDITIONS.indexOf(name)), 0),
         holdsLogs: Number(run.holdsLogs === true),
+        imported: Number(run.imported === true),
         startKnown: Number(attempt.startedAt !== undefined),
       };
       table.set(id, row, run.changedAt);

@@ -48,6 +48,8 @@ const TYPES = {
   conditions: Uint8Array,
   startKnown: Uint8Array,
   holdsLogs: Uint8Array,
+  /** 1 for a run that came from a recording. */
+  imported: Uint8Array,
 };
 type ColumnName = keyof typeof TYPES;
 const NAMES = Object.keys(TYPES) as ColumnName[];

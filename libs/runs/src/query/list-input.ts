@@ -1,3 +1,4 @@
+import { labelValue } from '#catalog/definition-parts';
 import { Optional, Required, either, flag, mapOf, oneOf, oneOrMore, text } from '#operations/fields';
 import type { Shape } from '#operations/fields';
 import { matchWord } from '#operations/json';
@@ -28,10 +29,6 @@ export class Context {
 
 const names = oneOrMore(text());
 const people = oneOrMore(either(text(), Context));
-const labelValue: Shape = {
-  ...text(),
-  normalise: (value) => (typeof value === 'number' || typeof value === 'boolean' ? String(value) : value),
-};
 const group: Shape = {
   schema: { type: 'string' },
   expected: `one of ${GROUPS.join(', ')} or labels.NAME`,

@@ -15,7 +15,7 @@ import type { Context } from './list-input.js';
 const BUILT_IN_SOURCES = ['runlens', 'report', 'exec', 'github', 'file'];
 
 /** Whether a text fits a pattern in which `*` stands for anything. It never backtracks. */
-function fitsPattern(pattern: string, text: string): boolean {
+export function fitsPattern(pattern: string, text: string): boolean {
   const [head = '', ...parts] = pattern.split('*');
   const tail = parts.pop() ?? '';
   let at = head.length;

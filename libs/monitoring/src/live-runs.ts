@@ -1,0 +1,75 @@
+import { parseDuration } from '#operations/duration';
+import type { RowSet } from '#runs/index/row-set';
+import { STATUS_BITS, SUPERSEDED } from '#runs/index/run-table';
+import type { RunTable } from '#runs/index/run-table';
+import { select } from '#runs/index/scan';
+import type { RunServices } from '#runs/run-services';
+import { CONDITIONS, ENDED_RUN_STATUSES, RUN_STATUSES } from '#runs/statuses';
+import type { Condition, RunStatus } from '#runs/statuses';
+
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
+/** How late the first word of something may come, and how far a reporter's clock may be off. */
+export const LATE_MS = 15 * 60_000;
+
+type Views = Pick<RunServices, 'index' | 'catalog'>;
+
+// A scan keeps its work for as long as it is given the same mask.
+const everyScope = new WeakMap<RunTable, Uint8Array>();
+
+function allScopes(table: RunTable): Uint8Array {
+  const { size } = table.words.scope;
+  if (everyScope.get(table)?.length !== size) everyScope.set(table, new Uint8Array(size).fill(1));
+  return everyScope.get(table)!;
+}
+
+export const statusIn = (state: number): RunStatus => RUN_STATUSES[state & STATUS_BITS]!;
+
+export function hasCondition({ columns }: RunTable, id: number, condition: Condition): boolean {
+  return (columns.conditions[id]! & (1 << CONDITIONS.indexOf(condition))) !== 0;
+}
+
+/**
+ * Whether what happened to a row at some time was news, and not backfilled history: the log knew of the attempt by
+ * then, or soon after. Both times are stored ones, so a restart or a rebuild gives the same answer.
+ */
+export function newsTest({ index: { table }, catalog }: Views): (id: number, at: number) => boolean {
+  const allowed = new Float64Array(table.words.source.size).fill(LATE_MS);
+  // A polled run is a whole interval late in the ordinary course of things.
+  for (const { type, poll, interval } of catalog.of('Source').all()) {
+    const code = table.words.source.codeOf(type);
+    if (poll && code !== undefined) allowed[code] = Math.max(allowed[code]!, LATE_MS + parseDuration(interval)!);
+  }
+  const { arrivedAt, source, imported } = table.columns;
+  return (id, at) => imported[id] === 0 && arrivedAt[id]! - at <= allowed[source[id]!]!;
+}
+
+/** The attempts that ended in a span of time with one of the statuses, and were news. */
+export function endedRows(views: Views, from: number, to: number, statuses: readonly RunStatus[]): RowSet {
+  const { table } = views.index;
+  const isNews = newsTest(views);
+  const { finishedAt } = table.columns;
+  return select(table, {
+    timeColumn: 'finishedAt',
+    from,
+    to,
+    state: (state) => statuses.includes(statusIn(state)),
+    visible: allScopes(table),
+    masks: [],
+    tests: [(id) => isNews(id, finishedAt[id]!)],
+  });
+}
+
+/** The runs that have not ended. A recording of one will never go on, and is left out. */
+export function activeRows(table: RunTable, ...tests: ((id: number) => boolean)[]): RowSet {
+  const { imported } = table.columns;
+  return select(table, {
+    timeColumn: 'time',
+    from: -Infinity,
+    to: Infinity,
+    state: (state) => !(state & SUPERSEDED) && !ENDED_RUN_STATUSES.some((ended) => ended === statusIn(state)),
+    visible: allScopes(table),
+    masks: [],
+    tests: [(id) => imported[id] === 0, ...tests],
+  });
+}

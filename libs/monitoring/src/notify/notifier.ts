@@ -1,0 +1,140 @@
+import type { Occasion } from '#catalog/notification-definition';
+import { broken } from '#engine/project/broken-references';
+import type { Broken } from '#engine/project/broken-references';
+import { isoTime } from '#operations/duration';
+import type { RunTable } from '#runs/index/run-table';
+import { DAY_MS } from '../live-runs.js';
+import { deliverNext } from './deliver.js';
+import type { NotifierServices } from './deliver.js';
+import { destinationOf } from './destination.js';
+import { FilterTimes } from './filter.js';
+import type { NotificationDefinition } from './filter.js';
+import { findApprovals } from './find-approvals.js';
+import { findIncidents } from './find-incidents.js';
+import { LedgerStream } from './ledger-stream.js';
+import { LOOK_BACK_MS } from './ledger.js';
+import type { Ledger } from './ledger.js';
+import type { Marks } from './subjects.js';
+
+const TICK_MS = 1000;
+/** What does not fit stays in the index, and is raised when there is room. */
+const MAX_PENDING = 500;
+const SENDS_PER_TURN = 20;
+const FINDERS = [
+  ['approval', findApprovals],
+  ['incident', findIncidents],
+] as const;
+
+export interface Health {
+  definition: NotificationDefinition;
+  problem: string | undefined;
+  pending: number;
+  /** In the last day. */
+  abandoned: number;
+}
+
+/** The work on one Notification. */
+interface Channel {
+  stream: LedgerStream;
+  /** Marks name rows of one table, and hold for one version of the definition. */
+  seen?: { table: RunTable; definition: NotificationDefinition; marks: Partial<Record<Occasion, Marks>> };
+  turn?: Promise<void>;
+}
+
+/** A failure that left nothing to try again stops counting after a day, since no success may come to clear it. */
+function problemOf({ failure, pending }: Ledger, now: number): string | undefined {
+  if (failure && now - failure.at < DAY_MS)
+    return `It has been failing since ${isoTime(failure.since)}. ${failure.error}`;
+  return Object.values(pending).find(({ error }) => error)?.error;
+}
+
+/** Finds what each Notification has to announce, and sends it. All that it keeps in memory can be lost. */
+export class Notifier {
+  private readonly channels = new Map<string, Channel>();
+  private readonly filterTimes = new FilterTimes();
+  private timer: NodeJS.Timeout | undefined;
+  private stopped = false;
+
+  constructor(private readonly services: NotifierServices) {}
+
+  /** `baseUrl` is where people reach the page. */
+  start(baseUrl: string): void {
+    this.timer ??= setInterval(() => void this.tick(baseUrl), TICK_MS).unref();
+  }
+
+  /** A request under way is let finish, since one that was cut off would have to be sent twice. */
+  async stop(): Promise<void> {
+    this.stopped = true;
+    clearInterval(this.timer);
+    await Promise.all([...this.channels.values()].flatMap(({ turn }) => turn ?? []));
+  }
+
+  /** Gives a turn to each Notification that is not still in one, so that a slow destination holds up no other. */
+  async tick(baseUrl: string): Promise<void> {
+    const { catalog, onFault } = this.services;
+    const turns = catalog
+      .of('Notification')
+      .sorted()
+      .flatMap((definition) => {
+        const channel = this.channelOf(definition);
+        if (channel.turn) return [];
+        return (channel.turn = this.takeTurn(definition, channel, baseUrl)
+          .catch(onFault)
+          .finally(() => (channel.turn = undefined)));
+      });
+    await Promise.all(turns);
+  }
+
+  health(): Promise<Health[]> {
+    const { catalog, secrets, now } = this.services;
+    const healthOf = async (definition: NotificationDefinition): Promise<Health> => {
+      const ledger = await this.channelOf(definition).stream.load();
+      const destination = destinationOf(definition, secrets);
+      return {
+        definition,
+        problem: 'error' in destination ? destination.error : problemOf(ledger, now()),
+        pending: Object.keys(ledger.pending).length,
+        abandoned: ledger.abandonedAt.filter((at) => now() - at < DAY_MS).length,
+      };
+    };
+    return Promise.all(catalog.of('Notification').sorted().map(healthOf));
+  }
+
+  async problems(): Promise<Broken[]> {
+    return (await this.health()).flatMap(({ definition, problem, pending, abandoned }) => {
+      const counts = `Messages waiting: ${pending}; given up in the last day: ${abandoned}.`;
+      return problem || abandoned > 0
+        ? broken('failingNotification', definition, problem ? `${counts} ${problem}` : counts)
+        : [];
+    });
+  }
+
+  private channelOf({ uuid }: NotificationDefinition): Channel {
+    if (!this.channels.has(uuid)) this.channels.set(uuid, { stream: new LedgerStream(this.services.log, uuid) });
+    return this.channels.get(uuid)!;
+  }
+
+  private async takeTurn(definition: NotificationDefinition, channel: Channel, baseUrl: string): Promise<void> {
+    const { services } = this;
+    const { stream } = channel;
+    const since = await this.filterTimes.since(definition.uuid, services);
+    const holds = (): boolean =>
+      !this.stopped && services.catalog.of('Notification').withUuid(definition.uuid) === definition;
+    for (const [occasion, find] of FINDERS) {
+      if (!holds() || definition.events?.includes(occasion) === false) continue;
+      const { table } = services.index;
+      if (channel.seen?.table !== table || channel.seen.definition !== definition)
+        channel.seen = { table, definition, marks: {} };
+      const { marks } = channel.seen;
+      const found = await stream.change((ledger) => {
+        const from = Math.max(since, services.now() - LOOK_BACK_MS);
+        const room = MAX_PENDING - Object.keys(ledger.pending).length;
+        return find({ definition, ledger, from, room, services }, marks[occasion] ?? new Map());
+      });
+      marks[occasion] = found.marks;
+    }
+    for (let sent = 0; sent < SENDS_PER_TURN && holds(); sent++)
+      if (!(await deliverNext({ definition, since, stream, baseUrl, services }))) break;
+    await stream.compact(services.now());
+  }
+}

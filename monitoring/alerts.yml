@@ -1,0 +1,85 @@
+# Prometheus alert rules for Runlens. The scrape job must be called runlens.
+# Every node of one log gives the same figures for runs, sources and notifications, hence the max.
+groups:
+  - name: runlens-runs
+    rules:
+      - record: process:runlens_runs_failed:1h
+        expr: >-
+          max without (instance) (sum without (status, window)
+          (runlens_runs_finished{window="1h", status=~"Failed|Timeout|Partially Completed"}))
+      - record: process:runlens_runs_judged:1h
+        expr: >-
+          max without (instance) (sum without (status, window)
+          (runlens_runs_finished{window="1h", status!="Cancelled"}))
+      - alert: RunlensProcessFailing
+        expr: process:runlens_runs_failed:1h / process:runlens_runs_judged:1h > 0.5 and process:runlens_runs_failed:1h >= 3
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of the runs of {{ $labels.process }} failed in the last hour.'
+      - alert: RunlensApprovalWaiting
+        expr: max without (instance) (runlens_runs_awaiting_approval) > 0
+        for: 4h
+        labels: { severity: info }
+        annotations:
+          summary: '{{ $labels.process }} has had an approval waiting for 4 hours.'
+      - alert: RunlensRunInDoubt
+        expr: max without (instance) (runlens_runs_in_doubt) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: 'A run of {{ $labels.process }} waits for an operator to settle a side effect.'
+      - alert: RunlensRunLost
+        expr: max without (instance) (runlens_runs_lost) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: 'A run of {{ $labels.process }} has stopped sending heartbeats.'
+      - alert: RunlensSourceStale
+        expr: max without (instance) (runlens_source_stale) == 1
+        # A new source is stale until its first sync ends.
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Runs of the source {{ $labels.source }} may be missing. runlens sources says why.'
+      - alert: RunlensNotificationFailing
+        expr: max without (instance) (runlens_notification_failing) == 1
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: 'The notification {{ $labels.notification }} cannot be delivered. get_project_state says why.'
+      - alert: RunlensNotificationAbandoned
+        expr: max without (instance) (runlens_notification_abandoned) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: 'Messages of the notification {{ $labels.notification }} were given up in the last day.'
+
+  - name: runlens-service
+    rules:
+      - alert: RunlensDown
+        expr: up{job="runlens"} == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $labels.instance }} is down, or refuses the token that scrapes it.'
+      - alert: RunlensViewsLagging
+        expr: runlens_view_lag_events > 1000
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: 'The views of {{ $labels.instance }} are behind the log, so its answers miss recent runs.'
+      - alert: RunlensCallsFailing
+        expr: sum without (interface, outcome) (increase(runlens_requests_total{outcome="failed"}[10m])) > 0
+        for: 15m
+        labels: { severity: critical }
+        annotations:
+          summary: 'Calls to {{ $labels.instance }} end in faults. Its log has the cause.'
+      - alert: RunlensCallsSlow
+        # Those left out wait on purpose, or move whole files.
+        expr: >-
+          histogram_quantile(0.95, sum without (interface) (rate(runlens_request_duration_seconds_bucket{
+          operation!~"wait_process_run|watch_process_runs|get_confirmation|purge_run_logs|export_run|import_.*"}[10m]))) > 2.5
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.operation }} is slow on {{ $labels.instance }}.'

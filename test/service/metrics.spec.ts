@@ -78,9 +78,12 @@ it('does not move for old runs, a recording, a restart, a rebuild or retention',
   expect((await lens.list({ countOnly: true })).total).toBe(3);
 });
 
-it("allows a polled run its source's interval, and tells how stale the source is", async () => {
+it('takes a first sync for history, allows a later poll its interval, and tells how stale the source is', async () => {
   await lens.apply({ kind: 'Source', slug: 'acme', type: 'github', path: 'acme', interval: '30m' });
   expect((await scrape(lens))['source_stale{source="acme"}']).toBe(1);
+  await lens.report(ago(lens, MINUTE, failedRun('found', { source: 'github' })));
+  expect(await ofRuns()).toEqual([]);
+  lens.clock.now += 55 * MINUTE;
   await lens.report([40, 50].flatMap((late) => ago(lens, late * MINUTE, failedRun(`r${late}`, { source: 'github' }))));
   await lens.call('report_source_sync', { source: 'acme', body: { tookMs: 5000, windowMs: 31 * DAY } });
   expect(await scrape(lens)).toMatchObject({

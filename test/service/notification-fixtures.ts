@@ -25,7 +25,7 @@ export function eachWithReceiver(take: (lens: Lens, receiver: Receiver) => void)
     define: (fields: object = {}, slug = 'hook') =>
       lens.apply({ kind: 'Notification', slug, url: `${receiver.url}/${slug}`, signingSecret: 'signing', ...fields }),
     /** Lets time pass, by default enough for any failure to settle, and gives each Notification a turn. */
-    after(ms = MINUTE) {
+    after: (ms = MINUTE) => {
       lens.clock.now += ms;
       return lens.instance.services.notifier.tick(BASE);
     },

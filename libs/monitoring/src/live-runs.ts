@@ -6,6 +6,7 @@ import { select } from '#runs/index/scan';
 import type { RunServices } from '#runs/run-services';
 import { CONDITIONS, ENDED_RUN_STATUSES, RUN_STATUSES } from '#runs/statuses';
 import type { Condition, RunStatus } from '#runs/statuses';
+import type { DefinitionTimes } from './definition-times.js';
 
 export const HOUR_MS = 3_600_000;
 export const DAY_MS = 24 * HOUR_MS;
@@ -33,21 +34,37 @@ export function hasCondition({ columns }: RunTable, id: number, condition: Condi
  * Whether what happened to a row at some time was news, and not backfilled history: the log knew of the attempt by
  * then, or soon after. Both times are stored ones, so a restart or a rebuild gives the same answer.
  */
-export function newsTest({ index: { table }, catalog }: Views): (id: number, at: number) => boolean {
-  const allowed = new Float64Array(table.words.source.size).fill(LATE_MS);
-  // A polled run is a whole interval late in the ordinary course of things.
-  for (const { type, poll, interval } of catalog.of('Source').all()) {
-    const code = table.words.source.codeOf(type);
-    if (poll && code !== undefined) allowed[code] = Math.max(allowed[code]!, LATE_MS + parseDuration(interval)!);
+export function newsTest(
+  { index: { table }, catalog }: Views,
+  times: DefinitionTimes,
+): (id: number, at: number) => boolean {
+  const byCode: { since: number; lateMs: number }[][] = [];
+  for (const source of catalog.of('Source').sorted()) {
+    const code = table.words.source.codeOf(source.type);
+    // A polled run is a whole interval late in the ordinary course of things.
+    const lateMs = LATE_MS + (source.poll ? parseDuration(source.interval)! : 0);
+    if (code !== undefined) (byCode[code] ??= []).push({ since: times.since(source), lateMs });
   }
   const { arrivedAt, source, imported } = table.columns;
-  return (id, at) => imported[id] === 0 && arrivedAt[id]! - at <= allowed[source[id]!]!;
+  return (id, at) => {
+    if (imported[id]) return false;
+    const [arrival, sources] = [arrivedAt[id]!, byCode[source[id]!]];
+    if (sources === undefined || sources.every(({ since }) => since > arrival)) return arrival - at <= LATE_MS;
+    // What a first sync finds is history, however recent.
+    return sources.some(({ since, lateMs }) => since <= at && arrival - at <= lateMs);
+  };
 }
 
 /** The attempts that ended in a span of time with one of the statuses, and were news. */
-export function endedRows(views: Views, from: number, to: number, statuses: readonly RunStatus[]): RowSet {
+export function endedRows(
+  views: Views,
+  times: DefinitionTimes,
+  from: number,
+  to: number,
+  statuses: readonly RunStatus[],
+): RowSet {
   const { table } = views.index;
-  const isNews = newsTest(views);
+  const isNews = newsTest(views, times);
   const { finishedAt } = table.columns;
   return select(table, {
     timeColumn: 'finishedAt',

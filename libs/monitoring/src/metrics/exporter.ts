@@ -5,6 +5,7 @@ import { VERSION } from '#operations/version';
 import type { RunServices } from '#runs/run-services';
 import { currentAt, isStale } from '#sources/sync/source-states';
 import type { SourceStates } from '#sources/sync/source-states';
+import { DefinitionTimes } from '../definition-times.js';
 import type { Health, Notifier } from '../notify/notifier.js';
 import { Gauges } from './gauges.js';
 import { ProcessLabels } from './process-labels.js';
@@ -51,6 +52,7 @@ function addNotificationGauges(gauges: Gauges, healths: Health[]): void {
 export class Exporter {
   private readonly registry = new Registry();
   private readonly labels = new ProcessLabels();
+  private readonly times = new DefinitionTimes();
   private readonly latency = new Histogram({
     name: 'runlens_request_duration_seconds',
     help: 'How long operations took.',
@@ -84,8 +86,9 @@ export class Exporter {
       .add('view_lag_events', 'Events that the views have yet to apply, counted up to 2,000.')
       .set(await services.follower.lag());
     addNotificationGauges(gauges, await services.notifier.health());
+    await this.times.catchUp(services);
     addSourceGauges(gauges, services);
-    addRunGauges(gauges, this.labels, services);
+    addRunGauges(gauges, this.labels, this.times, services);
     return Registry.merge([gauges.registry, this.registry]).metrics();
   }
 }

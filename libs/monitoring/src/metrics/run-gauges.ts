@@ -5,11 +5,13 @@ import { metricsOf } from '#runs/query/metrics';
 import type { RunServices } from '#runs/run-services';
 import { ENDED_RUN_STATUSES, RUN_STATUSES } from '#runs/statuses';
 import type { RunStatus } from '#runs/statuses';
+import type { DefinitionTimes } from '../definition-times.js';
 import { DAY_MS, HOUR_MS, activeRows, endedRows, hasCondition } from '../live-runs.js';
 import type { Gauges } from './gauges.js';
 import { NO_PROCESS } from './process-labels.js';
 import type { ProcessLabels } from './process-labels.js';
 
+/** Each lies within the one before. */
 const WINDOWS = { '24h': DAY_MS, '1h': HOUR_MS, '15m': HOUR_MS / 4 };
 const ACTIVE_STATUSES = RUN_STATUSES.filter((status) => !ENDED_RUN_STATUSES.some((ended) => ended === status));
 
@@ -47,7 +49,12 @@ function statusCounts({ columns: { state } }: RunTable, ids: number[]): (status:
  * Runs are counted in windows of their own time, from the index, and not as they arrive. Nothing is added up between
  * scrapes, so no restart, rebuild or removal can replay a failure, and ingest does no work for this.
  */
-export function addRunGauges(gauges: Gauges, labels: ProcessLabels, services: RunServices): void {
+export function addRunGauges(
+  gauges: Gauges,
+  labels: ProcessLabels,
+  times: DefinitionTimes,
+  services: RunServices,
+): void {
   const finished = gauges.add(
     'runs_finished',
     'Attempts that ended in the window, without backfilled history.',
@@ -70,13 +77,17 @@ export function addRunGauges(gauges: Gauges, labels: ProcessLabels, services: Ru
   const { table } = services.index;
   const { finishedAt, leaseUntil } = table.columns;
   const now = services.now();
-  const rows = { ended: endedRows(services, now - DAY_MS, now + 1, ENDED_RUN_STATUSES), active: activeRows(table) };
+  const rows = {
+    ended: endedRows(services, times, now - DAY_MS, now + 1, ENDED_RUN_STATUSES),
+    active: activeRows(table),
+  };
   for (const [process, { ended, active }] of byProcess(table, rows, (runs) => labels.assign(runs, services.catalog))) {
+    let ids = ended;
     for (const [window, ms] of Object.entries(WINDOWS)) {
-      const ids = ended.filter((id) => finishedAt[id]! >= now - ms);
+      ids = ids.filter((id) => finishedAt[id]! >= now - ms);
       const countOf = statusCounts(table, ids);
       for (const status of ENDED_RUN_STATUSES) finished.set({ process, status, window }, countOf(status));
-      const { p50DurationMs, p95DurationMs } = metricsOf(table, Uint32Array.from(ids));
+      const { p50DurationMs, p95DurationMs } = metricsOf(table, new Uint32Array(ids));
       for (const [percentile, took] of [
         [50, p50DurationMs],
         [95, p95DurationMs],

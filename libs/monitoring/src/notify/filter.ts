@@ -1,13 +1,8 @@
-import { STREAM } from '#catalog/catalog';
 import { DISCOVERED, keyOf } from '#catalog/definitions';
 import type { Defined } from '#catalog/definitions';
 import { slugOf } from '#catalog/slug';
-import type { StoredEvent } from '#event-log/event-log';
-import { canonicalJson } from '#operations/json';
 import { fitsPattern } from '#runs/query/references';
 import type { RunServices } from '#runs/run-services';
-
-const READ_EVENTS = 1000;
 
 export type NotificationDefinition = Defined<'Notification'>;
 
@@ -38,26 +33,4 @@ export function isWanted(filter: NotificationDefinition, id: number, { index, ca
       return allows(values, label.words.words[label.codes[id]!]);
     })
   );
-}
-
-/** When each Notification was defined with its present filters, by the log's clock. Nothing earlier is announced. */
-export class FilterTimes {
-  private readonly known = new Map<string, { filters: string; since: number }>();
-  private revision = 0;
-
-  async since(uuid: string, { log, catalog }: RunServices): Promise<number> {
-    while (this.revision < catalog.revision) {
-      const events = await log.read(STREAM, { from: this.revision + 1, limit: READ_EVENTS });
-      for (const event of events as StoredEvent<Defined>[]) if (event.revision > this.revision) this.take(event);
-    }
-    return this.known.get(uuid)!.since;
-  }
-
-  private take({ revision, data, recordedAt }: StoredEvent<Defined>): void {
-    this.revision = revision;
-    if (data.kind !== 'Notification') return;
-    const { uuid, deleted, events, team, process, entity, resource, source, labels } = data;
-    const filters = canonicalJson({ deleted, events, team, process, entity, resource, source, labels });
-    if (this.known.get(uuid)?.filters !== filters) this.known.set(uuid, { filters, since: recordedAt });
-  }
 }

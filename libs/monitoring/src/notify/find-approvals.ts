@@ -1,7 +1,7 @@
 import { activeRows, hasCondition, newsTest } from '../live-runs.js';
 import { isWanted } from './filter.js';
 import type { LedgerEvent } from './ledger.js';
-import { LOADS_PER_LOOK, approvalsOf, noticeIdOf } from './subjects.js';
+import { LOADS_PER_LOOK, approvalsOf, noticeIdOf, pruneMarks } from './subjects.js';
 import type { Found, Look, Marks } from './subjects.js';
 
 /** The index does not show that a waiting run has come to a further approval, so such a run is read again. */
@@ -12,12 +12,14 @@ export async function findApprovals(look: Look, before: Marks): Promise<Found> {
   const { index, runs } = services;
   const { table } = index;
   const now = services.now();
-  const ids = [...activeRows(table, (id) => hasCondition(table, id, 'awaitingApproval')).ids()];
-  const isNews = newsTest(services);
-  const marks = new Map(ids.map((id) => [id, before.get(id) ?? { until: 0 }]));
-  const due = [...marks].filter(([, { until }]) => until <= now).toSorted((a, b) => a[1].until - b[1].until);
+  const ids = activeRows(table, (id) => hasCondition(table, id, 'awaitingApproval')).ids();
+  pruneMarks(before, ids);
+  const isNews = newsTest(services, look.times);
+  const dueAt = (id: number): number => before.get(id)?.until ?? 0;
+  const due = ids.filter((id) => dueAt(id) <= now).toSorted((a, b) => dueAt(a) - dueAt(b));
+  const marks: Marks = new Map();
   const events: LedgerEvent[] = [];
-  for (const [id] of due.slice(0, LOADS_PER_LOOK)) {
+  for (const id of due.slice(0, LOADS_PER_LOOK)) {
     if (events.length >= room) break;
     marks.set(id, { until: now + AGAIN_MS });
     const uuid = index.uuidAt(id);

@@ -8,7 +8,7 @@ import { FAILED_RUN_STATUSES } from '#runs/statuses';
 import { HOUR_MS, LATE_MS, endedRows } from '../live-runs.js';
 import { isWanted } from './filter.js';
 import type { LedgerEvent, Sighting } from './ledger.js';
-import { LOADS_PER_LOOK, noticeIdOf } from './subjects.js';
+import { LOADS_PER_LOOK, noticeIdOf, pruneMarks } from './subjects.js';
 import type { Found, Look, Mark, Marks } from './subjects.js';
 
 /** How long a run must have been silent: with the failed step's log in hand, and without it. */
@@ -45,17 +45,17 @@ function goesOn(last: Sighting | undefined, at: number, { definition, services }
   return gap < FORGOTTEN_AFTER_MS && (gap <= parseDuration(definition.quietFor)! || !isMended(last!, services));
 }
 
-/** The rows that are due for a look, oldest first. The marks of the others are carried over into `marks`. */
-function dueRows({ from, services }: Look, before: Marks, marks: Map<number, Mark>): number[] {
+/** The rows that are due for a look, oldest first. */
+function dueRows({ from, times, services }: Look, marks: Marks): Uint32Array {
   const { failure, finishedAt } = services.index.table.columns;
   const now = services.now();
-  const due: number[] = [];
-  for (const id of endedRows(services, from, now + LATE_MS, FAILED_RUN_STATUSES).ids()) {
-    const mark = before.get(id);
-    if (mark && mark.failure === failure[id] && mark.until > now) marks.set(id, mark);
-    else due.push(id);
-  }
-  return due.toSorted((a, b) => finishedAt[a]! - finishedAt[b]!);
+  const ids = endedRows(services, times, from, now + LATE_MS, FAILED_RUN_STATUSES).ids();
+  pruneMarks(marks, ids);
+  const isDue = (id: number): boolean => {
+    const mark = marks.get(id);
+    return !mark || mark.failure !== failure[id] || mark.until <= now;
+  };
+  return ids.filter(isDue).toSorted((a, b) => finishedAt[a]! - finishedAt[b]!);
 }
 
 /** The failures that begin an incident, and the latest of each incident that goes on. */
@@ -72,8 +72,8 @@ export async function findIncidents(look: Look, before: Marks): Promise<Found> {
   /** It gives the time at which the row is worth another look. */
   async function judge(id: number): Promise<number> {
     const at = table.columns.finishedAt[id]!;
-    // What names a run's process and entity may arrive after its end.
-    if (!isWanted(definition, id, services)) return now - at < HOUR_MS ? now + SETTLE_MS : Infinity;
+    // What names a run's process and entity may arrive after its end, so it is looked at again, ever less often.
+    if (!isWanted(definition, id, services)) return now - at < HOUR_MS ? now + Math.max(SETTLE_MS, now - at) : Infinity;
     const [fingerprint, run] = [table.words.failure.words[table.columns.failure[id]!], index.uuidAt(id)];
     if (!fingerprint || !run) return Infinity;
     const sighting = { run, attempt: table.columns.attempt[id]!, at };
@@ -96,7 +96,7 @@ export async function findIncidents(look: Look, before: Marks): Promise<Found> {
     return Infinity;
   }
 
-  for (const id of dueRows(look, before, marks).slice(0, ROWS_PER_LOOK))
+  for (const id of dueRows(look, before).slice(0, ROWS_PER_LOOK))
     marks.set(id, { failure: table.columns.failure[id], until: await judge(id) });
   return { events: [...events, ...continued.values()], marks };
 }

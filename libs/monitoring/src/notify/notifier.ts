@@ -3,11 +3,11 @@ import { broken } from '#engine/project/broken-references';
 import type { Broken } from '#engine/project/broken-references';
 import { isoTime } from '#operations/duration';
 import type { RunTable } from '#runs/index/run-table';
+import { DefinitionTimes } from '../definition-times.js';
 import { DAY_MS } from '../live-runs.js';
 import { deliverNext } from './deliver.js';
 import type { NotifierServices } from './deliver.js';
 import { destinationOf } from './destination.js';
-import { FilterTimes } from './filter.js';
 import type { NotificationDefinition } from './filter.js';
 import { findApprovals } from './find-approvals.js';
 import { findIncidents } from './find-incidents.js';
@@ -37,7 +37,7 @@ export interface Health {
 interface Channel {
   stream: LedgerStream;
   /** Marks name rows of one table, and hold for one version of the definition. */
-  seen?: { table: RunTable; definition: NotificationDefinition; marks: Partial<Record<Occasion, Marks>> };
+  seen?: { table: RunTable; definition: NotificationDefinition; marks: Record<Occasion, Marks> };
   turn?: Promise<void>;
 }
 
@@ -51,7 +51,7 @@ function problemOf({ failure, pending }: Ledger, now: number): string | undefine
 /** Finds what each Notification has to announce, and sends it. All that it keeps in memory can be lost. */
 export class Notifier {
   private readonly channels = new Map<string, Channel>();
-  private readonly filterTimes = new FilterTimes();
+  private readonly times = new DefinitionTimes();
   private timer: NodeJS.Timeout | undefined;
   private stopped = false;
 
@@ -115,23 +115,24 @@ export class Notifier {
   }
 
   private async takeTurn(definition: NotificationDefinition, channel: Channel, baseUrl: string): Promise<void> {
-    const { services } = this;
+    const { services, times } = this;
     const { stream } = channel;
-    const since = await this.filterTimes.since(definition.uuid, services);
+    await times.catchUp(services);
+    const since = times.since(definition);
     const holds = (): boolean =>
       !this.stopped && services.catalog.of('Notification').withUuid(definition.uuid) === definition;
     for (const [occasion, find] of FINDERS) {
       if (!holds() || definition.events?.includes(occasion) === false) continue;
       const { table } = services.index;
       if (channel.seen?.table !== table || channel.seen.definition !== definition)
-        channel.seen = { table, definition, marks: {} };
-      const { marks } = channel.seen;
+        channel.seen = { table, definition, marks: { approval: new Map(), incident: new Map() } };
+      const marks = channel.seen.marks[occasion];
       const found = await stream.change((ledger) => {
         const from = Math.max(since, services.now() - LOOK_BACK_MS);
         const room = MAX_PENDING - Object.keys(ledger.pending).length;
-        return find({ definition, ledger, from, room, services }, marks[occasion] ?? new Map());
+        return find({ definition, ledger, from, room, times, services }, marks);
       });
-      marks[occasion] = found.marks;
+      for (const [id, mark] of found.marks) marks.set(id, mark);
     }
     for (let sent = 0; sent < SENDS_PER_TURN && holds(); sent++)
       if (!(await deliverNext({ definition, since, stream, baseUrl, services }))) break;

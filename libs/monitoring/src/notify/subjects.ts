@@ -3,6 +3,7 @@ import type { Waiting } from '#runs/diagnosis/steps';
 import type { RunServices } from '#runs/run-services';
 import { elementNames } from '#runs/state/progress';
 import type { Attempt, RunState } from '#runs/state/run-state';
+import type { DefinitionTimes } from '../definition-times.js';
 import type { NotificationDefinition } from './filter.js';
 import type { Ledger, LedgerEvent } from './ledger.js';
 
@@ -17,10 +18,11 @@ export interface Look {
   from: number;
   /** How many more notices may be raised. */
   room: number;
+  times: DefinitionTimes;
   services: RunServices;
 }
 
-/** What a look found, and when each row is worth another. That holds only once the events are stored. */
+/** What a look found, and the new marks, which hold only once the events are stored. */
 export interface Found {
   events: LedgerEvent[];
   marks: Marks;
@@ -31,7 +33,14 @@ export interface Mark {
   until: number;
   failure?: number;
 }
-export type Marks = ReadonlyMap<number, Mark>;
+export type Marks = Map<number, Mark>;
+
+/** Drops the marks of rows that are no longer looked at, once they are the greater part. */
+export function pruneMarks(marks: Marks, ids: Uint32Array): void {
+  if (marks.size <= 2 * ids.length) return;
+  const kept = new Set(ids);
+  for (const id of marks.keys()) if (!kept.has(id)) marks.delete(id);
+}
 
 /** The same on every node and at every try, so that a receiver can drop a repeat. */
 export function noticeIdOf(

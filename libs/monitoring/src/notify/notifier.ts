@@ -102,10 +102,12 @@ export class Notifier {
 
   async problems(): Promise<Broken[]> {
     return (await this.health()).flatMap(({ definition, problem, pending, abandoned }) => {
-      const counts = `Messages waiting: ${pending}; given up in the last day: ${abandoned}.`;
-      return problem || abandoned > 0
-        ? broken('failingNotification', definition, problem ? `${counts} ${problem}` : counts)
-        : [];
+      const facts = [
+        problem,
+        pending > 0 && `Messages waiting: ${pending}.`,
+        abandoned > 0 && `Given up in the last day: ${abandoned}.`,
+      ];
+      return problem || abandoned > 0 ? broken('failingNotification', definition, facts.filter(Boolean).join(' ')) : [];
     });
   }
 

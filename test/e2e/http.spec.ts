@@ -189,7 +189,7 @@ describe('REST', () => {
     for (const [, route] of routes) {
       const { status, json } = await send(server, route.replace(/\{\w+\}/g, 'absent'));
       expect(status).toBeLessThan(500);
-      expect(json.error?.message ?? '').not.toContain('no route');
+      expect(json?.error?.message ?? '').not.toContain('no route');
     }
   });
 });

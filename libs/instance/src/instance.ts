@@ -4,6 +4,8 @@ import { checkCollection, checkJoining } from '#access/collections';
 import { DEFAULT_CALLS_PER_MINUTE, RateLimit } from '#access/rate-limit';
 import { ADMIN } from '#catalog/definitions';
 import { SqliteLog } from '#event-log/sqlite-log';
+import { Meter } from '#monitoring/metrics/meter';
+import { Notifier } from '#monitoring/notify/notifier';
 import { Refusal } from '#operations/refusal';
 import { Registry } from '#operations/registry';
 import { refused } from '#operations/toolbox';
@@ -22,7 +24,7 @@ import { storageRefusal } from './storage-refusal.js';
 import { openViews } from './views.js';
 
 /** Raise it whenever a view stores something else, or the same events give another row. Views are then rebuilt. */
-const VIEWS_VERSION = 7;
+const VIEWS_VERSION = 8;
 /** How long effects under way may take to finish when the process is asked to stop. */
 export const PATIENCE_MS = 10_000;
 
@@ -78,6 +80,8 @@ export class Instance {
       const services: Services = {
         ...polling,
         poller: new Poller(polling),
+        notifier: new Notifier(polling),
+        meter: new Meter(),
         remover,
         sweeper: new Sweeper(remover, engine, onFault),
         integrity,
@@ -108,7 +112,10 @@ export class Instance {
       };
       const registry: Registry<Services> = new Registry(OPERATIONS, services, {
         hold: (call, input) => confirmations.hold(call, input),
-        record: (call, outcome, durationMs) => audit.record(call, outcome, durationMs),
+        record(call, outcome, durationMs) {
+          services.meter.record(call, outcome, durationMs);
+          return audit.record(call, outcome, durationMs);
+        },
         explain: storageRefusal,
         onFault,
       });
@@ -133,8 +140,8 @@ export class Instance {
 
   /** Stops dispatching, polling and rebuilding, and then ends the calls that wait for a run. Other calls still work. */
   async windDown(patienceMs: number = PATIENCE_MS): Promise<void> {
-    const { dispatcher, poller, sweeper, integrity } = this.services;
-    await Promise.all([dispatcher.stop(patienceMs), poller.stop(), sweeper.stop(), integrity.stop()]);
+    const { dispatcher, poller, sweeper, notifier, integrity } = this.services;
+    await Promise.all([dispatcher.stop(patienceMs), poller.stop(), sweeper.stop(), notifier.stop(), integrity.stop()]);
     this.services.index.watchers.end();
   }
 

@@ -23,6 +23,9 @@ import { getStartForm } from '#engine/operations/get-start-form';
 import { checkProcessReadiness, curatedRunProcess, runProcess } from '#engine/operations/run-process';
 import { deleteSecret, listSecrets, setSecret } from '#engine/operations/secret-operations';
 import { getProjectState } from '#engine/project/get-project-state';
+import { getMetrics } from '#monitoring/metrics/get-metrics';
+import type { Meter } from '#monitoring/metrics/meter';
+import type { Notifier } from '#monitoring/notify/notifier';
 import type { Operation } from '#operations/operation';
 import { curatedGetProcessInstance } from '#runs/diagnosis/curated-get-process-instance';
 import { getProcessRun } from '#runs/diagnosis/get-process-run';
@@ -72,6 +75,8 @@ export interface Services
   remover: Remover;
   sweeper: Sweeper;
   integrity: Integrity;
+  notifier: Notifier;
+  meter: Meter;
 }
 
 /** Every operation, in the order that tool lists show them. */
@@ -108,6 +113,7 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   getStartForm,
   listTools,
   getClientConfigurations,
+  getMetrics,
   runProcess,
   curatedRunProcess,
   controlProcessRun,

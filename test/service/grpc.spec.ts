@@ -191,10 +191,12 @@ describe('refusals', () => {
   });
 });
 
-it('shows in its health that the views have stopped', async () => {
+it('shows in its health that the views have stopped, and that a rebuild has mended them', async () => {
   const health = own.connect().watchHealth();
   expect(await health.next()).toEqual({ status: 'SERVING' });
-  own.lens.instance.healthy = false;
+  own.lens.instance.services.follower.broken = { error: new Error('A view threw.') };
   expect(await health.next()).toEqual({ status: 'NOT_SERVING' });
+  await own.lens.call('rebuild_views');
+  expect(await health.next()).toEqual({ status: 'SERVING' });
   health.stream.cancel();
 });

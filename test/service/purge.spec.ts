@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { describe, expect, it } from '@jest/globals';
+import { describe, expect, it, jest } from '@jest/globals';
 import { openDatabase } from '#event-log/open-database';
 import { unwrap } from '#operations/toolbox';
 import { refusalOf } from '../support/open-instance.js';
@@ -82,10 +82,11 @@ describe('purging a reported run', () => {
     const traces = await bytesOfLogs(lens, open);
     await purge('open');
     await lens.report(leaky('old2'));
+    const { fingerprint } = (await lens.get('old2')).failureReason;
     await sweep(lens, { runs: '1h' });
     expect(filesWith(lens, SECRET)).not.toEqual([]);
     await purge('old2');
-    await expectGone('open', traces);
+    await expectGone('open', [...traces, fingerprint]);
   });
 
   it('is for admins alone', async () => {
@@ -108,6 +109,30 @@ describe('purging a reported run', () => {
     reader.close();
     await purge('a');
     await expectGone('a', []);
+  });
+
+  it('owes only the bytes after a full disk: retention goes on, and a later attempt keeps its log', async () => {
+    await lens.report([...leaky('a'), ...failedRun('old')]);
+    const full = Object.assign(new Error('full'), { code: 'SQLITE_FULL' });
+    const scrub = jest.spyOn(lens.instance.services.log, 'scrub').mockRejectedValue(full);
+    expect((await refusalOf(purge('a'))).code).toBe('DISK_FULL');
+    lens.faults.length = 0;
+    const when = { runAttempt: 2, at: iso(lens.clock.now) };
+    await lens.report(failedRun('a', { log: 'Error: new\n' }).map((own) => Object.assign(own, when)));
+    await expect(sweep(lens, { runs: '1h' })).rejects.toBe(full);
+    expect((await refusalOf(lens.get('old'))).code).toBe('EXPIRED');
+    scrub.mockRestore();
+    await sweep(lens);
+    expect((await lens.get('a')).failure).toBe('build: Error: new');
+    await expectGone('a', []);
+  });
+
+  it.each(['verify_store', 'rebuild_views'])('leaves nothing in the second views of %s', async (tool) => {
+    await lens.report(leaky('a'));
+    const { fingerprint } = (await lens.get('a')).failureReason;
+    await Promise.all([lens.call(tool), purge('a'), lens.call(tool)]);
+    await expectGone('a', [fingerprint]);
+    expect((await lens.call('verify_store')).ok).toBe(true);
   });
 
   it.each([2, 3, 4, 6, 7])('is made good at the next start when it died at its change %d', async (nth) => {

@@ -18,7 +18,9 @@ import { neverAnswer } from '../support/receiver.js';
 import type { Receiver } from '../support/receiver.js';
 import { eachWithWorker } from '../support/working-lens.js';
 import type { WorkingLens } from '../support/working-lens.js';
+import { failedRun } from './fixtures.js';
 import { SOUND, execIn, fill } from './integrity-fixtures.js';
+import { sweep } from './removal-fixtures.js';
 
 let lens: WorkingLens;
 let receiver: Receiver;
@@ -173,4 +175,37 @@ it('writes over nothing, and restores no damaged or newer backup', async () => {
   truncateSync(file, 5000);
   expect(await refusalOf(restore(into(folder), file))).toMatchObject({ code: 'BACKUP_DAMAGED' });
   expect(readdirSync(folder)).toEqual(['owner.lock']);
+});
+
+it('keeps what expired or was purged as it was', async () => {
+  await lens.report([...failedRun('old', { log: 'Error: a\n' }), ...failedRun('open', { log: 'b\n' }).slice(0, 3)]);
+  await sweep(lens, { runs: '1h' });
+  await lens.call('purge_run_logs', { run_uuid: 'open' });
+  const both = () => Promise.all(['old', 'open'].map((run_uuid) => lens.tool('get_run_log', { run_uuid })));
+  const answers = await both();
+  expect(JSON.stringify(answers)).toMatch(/EXPIRED.*purged/);
+  await take();
+  await goBack();
+  expect([await both(), await lens.call('verify_store')]).toEqual([answers, SOUND]);
+});
+
+it("keeps a watch's position through a rebuild, and refuses it once the log has been put back", async () => {
+  const watch = (position?: string) => lens.call('watch_process_runs', { body: { position, timeoutSeconds: 0 } });
+  const { file } = await take();
+  const first = await watch();
+  await lens.report(failedRun('lost'));
+  await lens.call('rebuild_views');
+  const { position, items } = await watch(first.position);
+  expect(items).toHaveLength(1);
+
+  await lens.restart(() => {
+    rmSync(join(lens.folder, 'views.db'));
+    writeFileSync(join(lens.folder, 'events.db'), readFileSync(file));
+  });
+  expect((await refusalOf(watch(position))).code).toBe('POSITION_LOST');
+  await goBack();
+  const after = await watch();
+  await lens.report(['a', 'b', 'c'].flatMap((run) => failedRun(run)));
+  expect((await refusalOf(watch(position))).code).toBe('POSITION_LOST');
+  expect((await watch(after.position)).items).toHaveLength(3);
 });

@@ -1,4 +1,4 @@
-import { describe, expect, it } from '@jest/globals';
+import { describe, expect, it, jest } from '@jest/globals';
 import fc from 'fast-check';
 import { openInstance, refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
@@ -185,6 +185,19 @@ it.each([2, 3, 4, 5, 6, 7])('makes good at the next start a removal that died at
   await lens.restart();
   expect((await streamsOf(lens, 'run-', 'log-', 'finding-')).map(({ type }) => type)).toEqual(['RunExpired']);
   expect((await refusalOf(lens.get('a'))).code).toBe('EXPIRED');
+});
+
+it('keeps the new log of a run that is taken up again while a full disk holds its expiry up', async () => {
+  await lens.report(old('a'));
+  const full = Object.assign(new Error('full'), { code: 'SQLITE_FULL' });
+  const deleting = jest.spyOn(lens.instance.services.log, 'delete').mockRejectedValue(full);
+  await expect(sweep(lens, { runs: '1d' })).rejects.toBe(full);
+  deleting.mockRestore();
+  const at = iso(lens.clock.now);
+  await lens.report(failedRun('a', { log: 'Error: new\n' }).map((own) => Object.assign(own, { at })));
+  await sweep(lens);
+  expect(linesIn((await lens.get('a')).failureReason.evidence)).toEqual(['Error: new']);
+  await expectSameAfterRebuild(lens, ['a']);
 });
 
 it('gives the same answers from rebuilt views, after any mix of reports, expiries and purges', async () => {

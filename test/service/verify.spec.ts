@@ -1,14 +1,10 @@
 import { copyFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from '@jest/globals';
-import fc from 'fast-check';
-import { Refusal } from '#operations/refusal';
-import { githubJob, githubRun } from '../support/github-files.js';
-import { openInstance, refusalOf } from '../support/open-instance.js';
+import { refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
-import { Dice, propertyRuns, rolls } from '../support/random-process.js';
-import { eachWithLens, failedRun, iso, started } from './fixtures.js';
-import { SOUND, WAITS, execIn, fill, keepReporting } from './integrity-fixtures.js';
+import { eachWithLens, failedRun } from './fixtures.js';
+import { PADDING, SOUND, execIn, fill, keepReporting } from './integrity-fixtures.js';
 
 let lens: Lens;
 let waiting: string;
@@ -80,6 +76,8 @@ describe('verify', () => {
 
   it.each([
     ["DELETE FROM events WHERE type = 'StepStarted'", /^Events of run-\S+ are missing$/],
+    ["DELETE FROM events WHERE type = 'LinesStored'", /^Events of log-\S+ are missing$/],
+    [`DELETE FROM events WHERE type = 'RunStarted'; ${PADDING}`, /^Events of run-\S+ are missing$/],
     ["UPDATE events SET data = '{' WHERE type = 'LinesStored'", /^Event 1 of log-\S+ cannot be read$/],
   ])('finds what is wrong with the log after %s', async (sql, said) => {
     await lens.restart(() => execIn(join(lens.folder, 'events.db'), sql));
@@ -135,81 +133,3 @@ describe('rebuild', () => {
     expect([(await refusal).code, await verify()]).toEqual(['INTERRUPTED', SOUND]);
   });
 });
-
-/** One random thing that a user does. Much of it is refused, which is fine. */
-async function act(own: Lens, dice: Dice, uuids: string[], tokens: string[]): Promise<unknown> {
-  const entity = dice.pick(['api', 'web', 'db']);
-  const event = () => ({
-    run: dice.pick(['r1', 'r2', 'r3']),
-    at: iso(own.clock.now - dice.below(9) * 1000),
-    runAttempt: dice.pick([1, 1, 2, 3]),
-    ...dice.pick<object>([
-      { type: 'RunStarted', process: dice.pick(['p', 'q']), entity, labels: { branch: dice.pick(['a', 'hunter22']) } },
-      { type: 'RunStarted', process: 'p', parameters: { password: 'hunter22' } },
-      { type: 'StepStarted', step: dice.pick(['s', 't']), attempt: dice.pick([1, 2]) },
-      { type: 'LogAppended', step: 's', text: `Error: ${dice.pick(['full', 'hunter22'])}\n` },
-      { type: 'StepFinished', step: 's', attempt: dice.pick([1, 2]), status: dice.pick(['Failed', 'Success']) },
-      { type: 'Heartbeat', ttlSeconds: 30 },
-      { type: 'RunFinished', status: dice.pick(['Failed', 'Completed']) },
-    ]),
-  });
-  const report = () => own.report(Array.from({ length: 1 + dice.below(4) }, event));
-  const conclusion = dice.pick(['failure', 'success']);
-  return dice.pick<() => Promise<unknown>>([
-    report,
-    report,
-    report,
-    () => own.call('import_runs', { body: githubRun({ run_attempt: dice.pick([1, 2]), conclusion }) }),
-    () => own.call('import_runs', { body: githubJob(dice.below(3) + 1, 'test', conclusion) }),
-    async () => uuids.push((await own.call('curated_run_process', { process: 'waits', entity })).instanceUUID),
-    () =>
-      own.call('control_process_run', {
-        run_uuid: dice.pick(uuids),
-        body: { action: dice.pick(['pause', 'resume', 'stop', 'retry', 'restart']) },
-      }),
-    () => own.apply({ kind: 'Entity', resource: 'services', slug: entity, name: `Name ${dice.below(9)}` }),
-    () => own.call('delete_definition', { kind: 'Entity', reference: entity }),
-    async () => tokens.push((await own.call('create_token', { body: { user: 'admin' } })).id),
-    () => own.call('revoke_token', { token_id: dice.pick(tokens) }),
-    async () => {
-      own.clock.now += 3_600_000;
-      await own.instance.services.dispatcher.start();
-    },
-  ])();
-}
-
-it('rebuilt views equal live ones, and give the same answers', async () => {
-  const property = fc.asyncProperty(rolls(500), async (moves) => {
-    const [own, dice] = [await openInstance(), new Dice(moves)];
-    try {
-      await own.apply(
-        { kind: 'Resource', slug: 'services' },
-        { kind: 'Entity', resource: 'services', slug: 'api' },
-        WAITS,
-      );
-      await own.report([started('r1')]);
-      const [uuids, tokens]: [string[], string[]] = [[], []];
-      while (!dice.spent) {
-        const acts = Array.from({ length: 1 + dice.below(3) }, () => act(own, dice, uuids, tokens));
-        for (const result of await Promise.allSettled(acts))
-          if (result.status === 'rejected' && !(result.reason instanceof Refusal)) throw result.reason;
-        own.clock.now += dice.below(3);
-        if (dice.oneIn(12)) await own.restart();
-      }
-      await own.instance.services.dispatcher.stop(0);
-      const answers = async () => [
-        (await own.list({ anyAttempt: true, limit: 500, maxBytes: 1_000_000 })).items,
-        (await own.list({ groupBy: ['process', 'failure'], metrics: true })).groups,
-        await own.call('list_tokens'),
-        await own.call('query_catalog'),
-      ];
-      expect(await own.call('verify_store')).toEqual(SOUND);
-      const live = await answers();
-      await own.call('rebuild_views');
-      expect(await answers()).toEqual(live);
-    } finally {
-      await own.close();
-    }
-  });
-  await fc.assert(property, propertyRuns(12));
-}, 600_000);

@@ -67,7 +67,7 @@ const rows = ['streams', 'events'].flatMap((table) => {
     .pluck()
     .all();
 });
-const version = `PRAGMA user_version = ${db.pragma('user_version', { simple: true })};`;
+const version = `PRAGMA user_version = ${Number(db.pragma('user_version', { simple: true }))};`;
 writeFileSync(
   join(import.meta.dirname, `${name}.sql`),
   `${[version, ...schema, ...rows].join('\n').replaceAll(import.meta.dirname, '.')}\n`,

@@ -140,10 +140,12 @@ export function describeEventLog(name: string, create: () => Storage | Promise<S
       expect((await followAll(['a'], position)).data).toEqual([3]);
     });
 
-    it('finds nothing wrong with itself, also after deletions', async () => {
+    it('finds nothing wrong with itself after deletions, but for a start that may not be cut', async () => {
       for (const stream of ['a', 'b']) await log.append(stream, 0, noted('half \ud800', null));
       await Promise.all([log.delete('a'), log.delete('b', 2)]);
-      expect(await log.check()).toEqual([]);
+      await log.append('c', 0, []);
+      expect(await log.check(noted(1).map(({ type }) => type))).toEqual([]);
+      expect(await log.check([])).toEqual(['Events of b are missing']);
     });
 
     it('keeps events and positions when reopened, and finishes appends before it closes', async () => {

@@ -44,7 +44,7 @@ export interface EventLog {
   read(stream: string, options?: ReadOptions): Promise<StoredEvent[]>;
   /**
    * The next events of the streams with these prefixes, in commit order. A null position is the log's start,
-   * and one beyond its end rejects with LogDamaged.
+   * and one beyond its end rejects with BeyondEnd.
    */
   follow(prefixes: readonly string[], after: Position | null, limit: number): Promise<Batch>;
   /** Deletes the stream, or only its events before a revision that it has. The others keep their revisions. */
@@ -53,8 +53,11 @@ export interface EventLog {
   rewrite(stream: string, revision: number, data: unknown): Promise<void>;
   /** Makes what was deleted or replaced leave the storage, as far as that can be done. It may take long. */
   scrub(): Promise<void>;
-  /** Reads all that is stored, without holding up other calls, and says what is damaged. */
-  check(): Promise<string[]>;
+  /**
+   * Reads all that is stored, without holding up other calls, and says what is damaged. A stream may lack its start
+   * only before an event of one of these types.
+   */
+  check(cutAt: readonly string[]): Promise<string[]>;
   close(): Promise<void>;
 }
 

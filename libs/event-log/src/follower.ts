@@ -19,6 +19,8 @@ export interface View extends Comparable {
   apply(events: StoredEvent[]): void | Promise<void>;
   /** Writes what is so far only in memory to the view file, just before the checkpoint. */
   save?(): void;
+  /** Drops what it keeps though no row needs it any more, just before a scrub. */
+  forgetUnused?(): void;
 }
 
 /** Feeds the log to the views, in order and exactly once. */
@@ -82,7 +84,11 @@ export class Follower {
   /** Makes what the views no longer hold leave their file. A failure leaves them as they are, and so breaks nothing. */
   scrub(): Promise<void> {
     return this.enqueue(async () => {
-      const full = await this.unlessBroken(() => this.saveOrReload());
+      const full = await this.unlessBroken(() => {
+        this.file.begin();
+        for (const view of this.views) view.forgetUnused?.();
+        return this.saveOrReload();
+      });
       if (full) throw full;
       this.file.scrub();
     });

@@ -1,5 +1,9 @@
-import { closeSync, existsSync, openSync } from 'node:fs';
+import { closeSync, existsSync, openSync, statSync } from 'node:fs';
 import Database from 'better-sqlite3';
+
+export function sizeOf(path: string): number | undefined {
+  return statSync(path, { throwIfNoEntry: false })?.size;
+}
 
 /** Opens a SQLite file that only its owner can read. SQLite gives its side files the same mode. */
 export function openDatabase(path: string, options?: Database.Options): Database.Database {

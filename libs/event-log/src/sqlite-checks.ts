@@ -3,6 +3,7 @@ import { statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import type { Database } from 'better-sqlite3';
+import { openToRead, sizeOf } from './open-database.js';
 import { isCorrupt } from './storage-errors.js';
 
 /** Reading this much takes a few hundredths of a second. */
@@ -24,6 +25,11 @@ const CHECKER = `
   db?.close();
   parentPort.postMessage({ found, failure });`;
 
+interface Checked {
+  found: string[];
+  failure?: { message: string };
+}
+
 const oneLine = (text: string): string => text.replace(/^\*\*\*.*\n/, '').split('\n')[0]!;
 
 /** Checks every page of a small file. In a large one, damage shows when it is read. */
@@ -33,11 +39,31 @@ export function damageAtAGlance(db: Database): string | undefined {
   return verdict === 'ok' ? undefined : oneLine(verdict);
 }
 
-/** Runs queries that give a line for each thing that is wrong, while the file stays in use. */
-export async function damageIn(path: string, queries: string[]): Promise<string[]> {
+function checkHere(path: string, queries: string[]): Checked {
+  const found: string[] = [];
+  let db: Database | undefined;
+  try {
+    db = openToRead(path);
+    for (const sql of queries) found.push(...db.prepare<[], string>(sql).pluck().all());
+    return { found };
+  } catch (error) {
+    return { found, failure: error as Error };
+  } finally {
+    db?.close();
+  }
+}
+
+async function checkInThread(path: string, queries: string[]): Promise<Checked> {
   const driver = createRequire(import.meta.url).resolve('better-sqlite3');
   const worker = new Worker(CHECKER, { eval: true, execArgv: [], workerData: { driver, path, queries } });
-  const [{ found, failure }] = (await once(worker, 'message')) as [{ found: string[]; failure?: { message: string } }];
+  return ((await once(worker, 'message')) as [Checked])[0];
+}
+
+/** Runs queries that give a line for each thing that is wrong, while the file stays in use. */
+export async function damageIn(path: string, queries: string[]): Promise<string[]> {
+  // Starting a thread takes longer than reading a small file.
+  const isSmall = (sizeOf(path) ?? 0) + (sizeOf(`${path}-wal`) ?? 0) <= GLANCE_BYTES;
+  const { found, failure } = isSmall ? checkHere(path, queries) : await checkInThread(path, queries);
   if (failure && !isCorrupt(failure)) throw Object.assign(new Error(failure.message), failure);
   return [...found, ...(failure ? [failure.message] : [])].map(oneLine);
 }

@@ -1,22 +1,20 @@
-import { statSync } from 'node:fs';
 import type { Database } from 'better-sqlite3';
 import { FORMAT_VERSION } from './event-log.js';
-import { openDatabase, openToRead } from './open-database.js';
+import { openDatabase, openToRead, sizeOf } from './open-database.js';
 import { PAGE_CHECK, damageAtAGlance, damageIn } from './sqlite-checks.js';
 import { LogDamaged, NewerFormat, isCorrupt } from './storage-errors.js';
 
 const NAME = "coalesce((SELECT name FROM streams WHERE id = stream), 'a stream without a name')";
-const CHECKS = [
+const checks = (cutAt: readonly string[]): string[] => [
   PAGE_CHECK,
-  `SELECT 'Events of ' || ${NAME} || ' are missing' FROM events GROUP BY stream
-    HAVING count(*) != max(revision) - min(revision) + 1 LIMIT 10`,
+  // Beside a lone min(), SQLite takes a bare column from that row.
+  `SELECT 'Events of ' || name || ' are missing' FROM streams WHERE NOT coalesce((
+    SELECT (min(revision) = 1 OR type IN (${cutAt.map((type) => `'${type}'`).join()}))
+      AND min(revision) + count(*) - 1 = (SELECT max(revision) FROM events WHERE stream = id)
+    FROM events WHERE stream = id), FALSE) LIMIT 10`,
   `SELECT 'Event ' || revision || ' of ' || ${NAME} || ' cannot be read' FROM events
     WHERE NOT json_valid(data) OR stream NOT IN (SELECT id FROM streams) LIMIT 10`,
 ];
-
-export function sizeOf(path: string): number | undefined {
-  return statSync(path, { throwIfNoEntry: false })?.size;
-}
 
 /** An error that came of reading or writing the log, as callers should meet it. */
 export function logError(path: string, error: unknown): unknown {
@@ -62,19 +60,19 @@ export function inspectLog(path: string, expected: boolean): number {
   });
 }
 
-export function checkLog(path: string): Promise<string[]> {
-  return damageIn(path, CHECKS);
+export function checkLog(path: string, cutAt: readonly string[]): Promise<string[]> {
+  return damageIn(path, checks(cutAt));
 }
 
 /**
  * Writes the log as of one moment to a new file, and checks that. Writers in other processes go on meanwhile, and the
  * bytes of deleted events are left behind. It gives the number of events.
  */
-export async function copyLog(from: string, to: string): Promise<number> {
+export async function copyLog(from: string, to: string, cutAt: readonly string[]): Promise<number> {
   inspectLog(from, true);
   openDatabase(to).close();
   reading(from, (db) => db.prepare('VACUUM INTO ?').run(to));
-  const [damage] = await checkLog(to);
+  const [damage] = await checkLog(to, cutAt);
   if (damage) throw new LogDamaged(from, damage);
   return reading(to, (db) => Number(db.prepare('SELECT count(*) FROM events').pluck().get()));
 }

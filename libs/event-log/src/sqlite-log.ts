@@ -4,7 +4,7 @@ import type { Batch, EventLog, NewEvent, Position, ReadOptions, StoredEvent } fr
 import { openDatabase } from './open-database.js';
 import { SqliteEraser, scrubDatabase } from './sqlite-eraser.js';
 import { checkLog, inspectLog, logError } from './sqlite-log-file.js';
-import { LogDamaged } from './storage-errors.js';
+import { BeyondEnd } from './storage-errors.js';
 
 // AUTOINCREMENT keeps a deleted stream's positions from being given out again, behind a follower's checkpoint.
 // Streams are numbered, so that the index entries of recent ones lie together and a commit writes few pages.
@@ -95,7 +95,7 @@ export class SqliteLog implements EventLog {
   async follow(prefixes: readonly string[], after: Position | null, limit: number): Promise<Batch> {
     const end = Number(this.rows(LAST_POSITION)[0]?.[0] ?? 0);
     if (end < Number(after))
-      throw new LogDamaged(this.path, `it ends at event ${end}, and the views have seen ${after}`);
+      throw new BeyondEnd(this.path, `it ends at event ${end}, and the views have seen ${after}`);
     const rows = this.rowsBetween(prefixes, Number(after), end, limit);
     const atEnd = rows.length < limit;
     const last = atEnd ? end : rows.at(-1)![7];
@@ -117,8 +117,8 @@ export class SqliteLog implements EventLog {
     scrubDatabase(this.db);
   }
 
-  check(): Promise<string[]> {
-    return checkLog(this.path);
+  check(cutAt: readonly string[]): Promise<string[]> {
+    return checkLog(this.path, cutAt);
   }
 
   async close(): Promise<void> {
@@ -163,6 +163,7 @@ export class SqliteLog implements EventLog {
     const head = this.statement(HEAD).raw().get(stream) as [id: number, revision: number | null] | undefined;
     let revision = head?.[1] ?? 0;
     if (revision !== expectedRevision) return false;
+    if (events.length === 0) return true;
     const id = head?.[0] ?? this.statement('INSERT INTO streams VALUES (NULL, ?)').run(stream).lastInsertRowid;
     const insert = this.statement('INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)');
     for (const { type, version, data, bytes } of events) {

@@ -5,6 +5,9 @@ export class LogDamaged extends Error {
   }
 }
 
+/** Damage if the views hold the position. One that a caller kept may only be of a log that was put back since. */
+export class BeyondEnd extends LogDamaged {}
+
 export class NewerFormat extends Error {}
 
 export function codeOf(error: unknown): string | undefined {

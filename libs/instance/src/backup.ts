@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from
 import { dirname, join, resolve } from 'node:path';
 import { copyLog, firstEventOf } from '#event-log/sqlite-log-file';
 import { Refusal } from '#operations/refusal';
+import { CUT_AT } from '#runs/retention/markers';
 import { checkHoldsStore, fileIn, readIfPresent, syncToDisk, writePrivate } from './data-folder.js';
 import { STORE_STREAM, checkKey } from './identity.js';
 
@@ -59,7 +60,7 @@ export async function backUp({ folder, encryptionKey, withKey }: BackupOptions, 
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   const partial = `${file}.${randomBytes(4).toString('hex')}.partial`;
   try {
-    const events = await copyLog(fileIn(folder, 'log'), partial);
+    const events = await copyLog(fileIn(folder, 'log'), partial, CUT_AT);
     if (keyFile) {
       checkKey(
         firstEventOf(partial, STORE_STREAM),

@@ -30,13 +30,20 @@ export function checkKey(created: unknown, key: string, origin: string): void {
   throw new Refusal(409, 'WRONG_KEY', `${origin} is not the key that this store was made with.`, hint);
 }
 
-/** The store's id and encryption key. Both are made at the first start. */
+/** From here on the log holds other events than the one that it was copied from, in the same places. */
+export async function noteRestore(log: EventLog): Promise<void> {
+  const { length } = await log.read(STORE_STREAM);
+  const data = { era: randomBytes(6).toString('base64url') };
+  await log.append(STORE_STREAM, length, [{ type: 'StoreRestored', version: 1, data }]);
+}
+
+/** The store's id and encryption key, which are made at the first start, and the era that its last restore began. */
 export async function identify(
   log: EventLog,
   folder: string,
   givenKey: string | undefined,
-): Promise<{ id: string; sealer: Sealer }> {
-  const [first] = await log.read(STORE_STREAM, { limit: 1 });
+): Promise<{ id: string; era?: string; sealer: Sealer }> {
+  const [first, ...restores] = await log.read(STORE_STREAM);
   const created = first?.data as StoreCreated | undefined;
   if (!created && existsSync(fileIn(folder, 'views')))
     throw new LogDamaged(fileIn(folder, 'log'), 'its first event is missing');
@@ -53,5 +60,5 @@ export async function identify(
   const keyCheck = sealer.digest(STORE_STREAM);
   const id = created?.id ?? randomUUID();
   if (!created) await log.append(STORE_STREAM, 0, [{ type: 'StoreCreated', version: 1, data: { id, keyCheck } }]);
-  return { id, sealer };
+  return { id, era: (restores.at(-1)?.data as { era: string } | undefined)?.era, sealer };
 }

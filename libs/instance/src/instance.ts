@@ -61,8 +61,8 @@ export class Instance {
     };
     let integrity: Integrity | undefined;
     try {
-      const { id, sealer } = await identify(log, folder, encryptionKey);
-      const ground = { storeId: id, log, sealer, now, onFault };
+      const { id, era, sealer } = await identify(log, folder, encryptionKey);
+      const ground = { storeId: id, era, log, sealer, now, onFault };
       const engine = await openViews(ground, fileIn(folder, 'views'), `${id} ${VIEWS_VERSION}`, onNotice);
       const { follower, catalog, tokens, confirmations } = engine;
       integrity = new Integrity(ground, follower);

@@ -7,6 +7,7 @@ import { memoryOf, tablesOf } from '#event-log/view-contents';
 import { ViewFile } from '#event-log/view-file';
 import { WriteQueue, allOf } from '#event-log/write-queue';
 import { Refusal, messageOf } from '#operations/refusal';
+import { CUT_AT } from '#runs/retention/markers';
 import { syncToDisk } from './data-folder.js';
 import { Comparison } from './drift.js';
 import type { Difference } from './drift.js';
@@ -42,7 +43,8 @@ export class Integrity {
 
   verify(): Promise<Verdict> {
     return this.queue.run('', async () => {
-      const verdict: Verdict = { ok: false, log: await this.ground.log.check(), views: [], drift: [], hasMore: false };
+      const log = await this.ground.log.check(CUT_AT);
+      const verdict: Verdict = { ok: false, log, views: [], drift: [], hasMore: false };
       if (verdict.log.length > 0) return verdict;
       const { broken, file } = this.live;
       verdict.views = await damageIn(file.path, [PAGE_CHECK]);

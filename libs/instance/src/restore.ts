@@ -5,10 +5,11 @@ import { checkWhole } from '#event-log/open-database';
 import { copyLog, firstEventOf, inspectLog } from '#event-log/sqlite-log-file';
 import { LogDamaged } from '#event-log/storage-errors';
 import { Refusal } from '#operations/refusal';
+import { CUT_AT } from '#runs/retention/markers';
 import { findBackup } from './backup.js';
 import { fileIn, readIfPresent, syncToDisk, writePrivate } from './data-folder.js';
 import { tryLock } from './folder-lock.js';
-import { STORE_STREAM, checkKey } from './identity.js';
+import { STORE_STREAM, checkKey, noteRestore } from './identity.js';
 import { Instance } from './instance.js';
 import type { InstanceOptions } from './instance.js';
 import type { Services } from './operations.js';
@@ -83,9 +84,11 @@ async function restoreInto(options: InstanceOptions, from: string, key: string):
   rmSync(stage, { recursive: true, force: true });
   try {
     mkdirSync(stage, { mode: 0o700 });
-    const events = await copyLog(from, fileIn(stage, 'log'));
+    const events = await copyLog(from, fileIn(stage, 'log'), CUT_AT);
     const instance = await Instance.open({ ...options, folder: stage, encryptionKey: key });
-    const held = await holdOpenWork(instance.services).finally(() => instance.close());
+    const held = await noteRestore(instance.services.log)
+      .then(() => holdOpenWork(instance.services))
+      .finally(() => instance.close());
     checkWhole(fileIn(stage, 'log'));
     await syncToDisk(fileIn(stage, 'log'));
     if (!encryptionKey) writePrivate(fileIn(folder, 'key'), `${key}\n`);

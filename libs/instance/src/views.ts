@@ -20,6 +20,7 @@ import { SourceStates } from '#sources/sync/source-states';
 
 export interface Ground {
   storeId: string;
+  era?: string;
   log: EventLog;
   sealer: Sealer;
   now: () => number;
@@ -34,7 +35,7 @@ export interface Views extends EngineServices {
 }
 
 /** Every view, with the services around it. `verify` and `rebuild` make a second set in the same way. */
-export function createViews({ storeId, log, sealer, now, onFault }: Ground, follower: Follower): Views {
+export function createViews({ storeId, era, log, sealer, now, onFault }: Ground, follower: Follower): Views {
   const catalog = follower.add((db) => new Catalog(log, follower, db));
   const tokens = follower.add((db) => new Tokens(log, follower, db));
   const checks = follower.add((db) => new EntityChecks(log, follower, db));
@@ -43,6 +44,7 @@ export function createViews({ storeId, log, sealer, now, onFault }: Ground, foll
   const outdated = (uuid: string): boolean => isOutdated(engine.activeRuns.withUuid(uuid), catalog);
   const base = {
     storeId,
+    era,
     log,
     follower,
     catalog,

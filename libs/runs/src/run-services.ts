@@ -22,6 +22,8 @@ export interface Silence {
 
 export interface Foundation {
   storeId: string;
+  /** Differs after each restore. */
+  era?: string;
   log: EventLog;
   follower: Follower;
   catalog: Catalog;

@@ -4,7 +4,7 @@ import type { StoredEvent } from '#event-log/event-log';
 import type { View } from '#event-log/follower';
 import type { Contents } from '#event-log/view-contents';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
-import { RUN_EXPIRED, isPurge } from '../retention/markers.js';
+import { RUN_EXPIRED } from '../retention/markers.js';
 import { failureLine, failureOf } from '../state/failure.js';
 import { codeOf, inputsCodeOf, inputsOf } from '../state/inputs.js';
 import { conditionsOf, leaseOf, retriedStepOf, runStatus } from '../state/progress.js';
@@ -104,7 +104,6 @@ export class RunIndex implements View {
       this.watchers.changed(uuid);
     }
     this.watchers.changed(ANY_RUN);
-    if (events.some(isPurge)) this.forgetUnusedFailures();
   }
 
   save(): void {
@@ -119,6 +118,15 @@ export class RunIndex implements View {
       for (const word of table.words[name].words.slice(saved)) putWord.run(name, word);
       this.savedWords.set(name, table.words[name].size);
     }
+  }
+
+  /** A fingerprint is a digest of a log's line, against which a guess at a secret could be tried. */
+  forgetUnused(): void {
+    const { words, rowsByFailure } = this.table;
+    const unused = words.failure.words.filter((word, code) => word !== null && rowsByFailure.of(code).length === 0);
+    for (const word of unused) words.failure.forget(word!);
+    const sql = "UPDATE run_words SET word = NULL WHERE name = 'failure' AND word IN (SELECT value FROM json_each(?))";
+    this.db.prepare(sql).run(JSON.stringify(unused));
   }
 
   contents(db: Database): Contents {
@@ -218,15 +226,6 @@ export class RunIndex implements View {
     this.table.remove(uuids.flatMap((uuid) => remove.all(uuid)));
     // What `written` knows of a run that has been taken up again would name rows that are gone.
     for (const uuid of uuids) this.runs.forget(uuid);
-  }
-
-  /** A fingerprint is a digest of a log's line, against which a guess at a secret could be tried. */
-  private forgetUnusedFailures(): void {
-    const { words, rowsByFailure } = this.table;
-    const unused = words.failure.words.filter((word, code) => word !== null && rowsByFailure.of(code).length === 0);
-    for (const word of unused) words.failure.forget(word!);
-    const sql = "UPDATE run_words SET word = NULL WHERE name = 'failure' AND word IN (SELECT value FROM json_each(?))";
-    this.db.prepare(sql).run(JSON.stringify(unused));
   }
 
   private writeLabels(id: number, labels: Record<string, string>): void {

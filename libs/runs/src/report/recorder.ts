@@ -9,6 +9,8 @@ import type { LogStore } from '../logs/log-store.js';
 import type { Chunk } from '../logs/place-chunks.js';
 import { logStreamOf } from '../logs/step-log.js';
 import { admitted, withoutPurged } from '../retention/admit-events.js';
+import { carryOutMarkers } from '../retention/carry-out-markers.js';
+import { isExpired } from '../retention/evolve-removed.js';
 import { culpritOf } from '../state/failure.js';
 import { reportedAttempt } from '../state/run-state.js';
 import type { RunState } from '../state/run-state.js';
@@ -60,6 +62,8 @@ export class Recorder {
       const existed = run.revision > 0;
       const redactor = new Redactor([...this.runs.secretsOf(run), ...report.events.flatMap(secretsOfEvent)]);
       const events = admitted(run, report.events);
+      // An expiry that a full disk cut short would later take the new logs with the old.
+      if (isExpired(run) && events.length > 0) await carryOutMarkers(run.uuid, this.log, this.logs, this.runs);
       const fresh = withoutPurged(run, this.freshEvents(run, { ...report, events }, redactor));
       const accepted = fresh.length;
       const chunks = chunksByStream(run, events, redactor, this.sealer, fresh);

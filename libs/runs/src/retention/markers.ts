@@ -5,6 +5,10 @@ import type { RunEvent } from '../events.js';
 /** Both stand in the run's own stream, so that whatever else writes to the run comes either before or after them. */
 export const LOGS_REMOVED = 'LogsRemoved';
 export const RUN_EXPIRED = 'RunExpired';
+/** In the stream of orders: all before it are carried out. */
+export const REMOVALS_ENDED = 'RemovalsEnded';
+/** The events before which a stream is cut off. Any other stream that lacks its start is damaged. */
+export const CUT_AT = [RUN_EXPIRED, REMOVALS_ENDED];
 
 /** All the logs that the run had so far are gone. */
 export interface LogsRemoved {

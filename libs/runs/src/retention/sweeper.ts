@@ -38,9 +38,10 @@ export class Sweeper {
   }
 
   async sweep(): Promise<void> {
-    await this.remover.finishOrders();
+    await this.remover.finishOrders(false);
     await this.expire('runs');
     await this.expire('logs');
+    await this.remover.finishOrders();
   }
 
   private async expire(what: 'logs' | 'runs'): Promise<void> {

@@ -4,6 +4,7 @@ import type { Sealer } from '#event-log/sealer';
 import { Redactor } from '#evidence/redactor';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
 import type { Finding, RunEvent } from '../events.js';
+import { isExpired } from '../retention/evolve-removed.js';
 import { RUN_EXPIRED, takesBack } from '../retention/markers.js';
 import { asRemoved } from '../retention/purged-form.js';
 import { sealedInputsOf } from './inputs.js';
@@ -55,7 +56,9 @@ export class RunStore {
       if (events[0]!.type === RUN_EXPIRED) run.revision = events[0]!.revision - 1;
     }
     this.take(run, events);
-    if (run.revision > 0) this.take(run, await this.log.read(FINDING_STREAM + uuid, { from: run.findingRevision + 1 }));
+    // An expired run's findings may not be deleted yet, and their revisions will be given out again.
+    if (run.revision > 0 && !isExpired(run))
+      this.take(run, await this.log.read(FINDING_STREAM + uuid, { from: run.findingRevision + 1 }));
     return run;
   }
 

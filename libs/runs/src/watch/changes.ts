@@ -1,9 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Position, StoredEvent } from '#event-log/event-log';
+import { BeyondEnd } from '#event-log/storage-errors';
 import { jsonBytes } from '#operations/json';
 import type { RunRow } from '../run-row.js';
 import type { RunServices } from '../run-services.js';
 import { runUuidOf } from '../state/run-store.js';
+import { positionLost } from './position.js';
 
 const SCAN_EVENTS = 1000;
 
@@ -54,7 +56,9 @@ export async function changesAfter(
   let [rows, position, size] = [new Map<string, RunRow>(), after, room.rows * 2];
   const answer = (hasMore: boolean): Changes => ({ items: [...rows.values()], position, hasMore });
   for (;;) {
-    const batch = await log.follow(index.prefixes, position, size);
+    const batch = await log.follow(index.prefixes, position, size).catch((error: unknown) => {
+      throw error instanceof BeyondEnd ? positionLost() : error;
+    });
     // A row must hold every event that the position passes.
     if (batch.events.length > 0) await follower.catchUp();
     const more = new Map(rows);

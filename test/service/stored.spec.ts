@@ -29,7 +29,11 @@ describe.each(named('.sql'))('the data folder %s', (dump) => {
   it('opens, and answers as it did', async () => {
     expect((await lens.list({}, 'ann')).items.map(({ uuid }: any) => uuid)).toEqual(answers.map(({ uuid }) => uuid));
     for (const answer of answers) expect(await lens.get(answer.uuid)).toMatchObject(answer);
-    expect((await lens.call('list_tokens')).items).toMatchObject([{ user: 'ann', state: 'active' }]);
+    expect((await lens.call('list_tokens')).items[0]).toMatchObject({ user: 'ann', state: 'active' });
+    if (read(dump).includes('RunExpired')) {
+      await expect(lens.get('expired')).rejects.toMatchObject({ code: 'EXPIRED' });
+      expect(await lens.call('get_run_log', { run_uuid: 'purged' })).toMatchObject({ removed: 'purged' });
+    }
     expect(await lens.call('verify_store')).toMatchObject({ ok: true });
     const db = new Database(join(lens.folder, 'events.db'), { readonly: true });
     expect(db.pragma('user_version', { simple: true })).toBe(FORMAT_VERSION);

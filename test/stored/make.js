@@ -1,6 +1,8 @@
 // Makes a small data folder with a release's own command, and writes its log as SQL: node make.js BIN NAME
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
@@ -19,6 +21,11 @@ const call = (tool, args) => JSON.parse(runlens(['call', tool, JSON.stringify(ar
 runlens(['apply', join(import.meta.dirname, 'definitions.yaml')]);
 runlens(['secret', 'set', '--shared', 'deployer'], 'shared-credential');
 runlens(['token', 'create', '--user', 'ann', '--expires', 'never']);
+const receiver = createServer((_request, response) => response.end()).listen(0, '127.0.0.1');
+await once(receiver, 'listening');
+runlens(['secret', 'set', '--shared', 'pager'], `whsec_${Buffer.alloc(24).toString('base64')}`);
+const url = `http://127.0.0.1:${receiver.address().port}`;
+runlens(['apply', '-'], `{ kind: Notification, slug: pager, url: "${url}", signingSecret: pager, events: approval }`);
 // They end as Completed and Failed, and are left at an approval and at a timer.
 for (const [entity, mode] of [
   ['one', 'quick'],
@@ -27,6 +34,28 @@ for (const [entity, mode] of [
   ['four', 'slow'],
 ])
   runlens(['--as', 'ann', 'run', '--follow', 'deploy', entity, '-p', `mode=${mode}`, '-p', 'key=plum-orchard-77']);
+// One run expires and one is purged, and the server announces the approval.
+for (const [run, at] of [
+  ['expired', '2020-01-01T00:00:00Z'],
+  ['purged', '2026-05-23T10:00:00Z'],
+]) {
+  const events = [
+    { type: 'RunStarted', process: 'backup', entity: 'one' },
+    { type: 'LogAppended', step: 'dump', offset: 0, text: 'error: refused\n' },
+    { type: 'StepFinished', step: 'dump', status: 'Failed' },
+    { type: 'RunFinished', status: 'Failed' },
+  ];
+  call('report_run_events', { body: events.map((fields) => ({ run, at, ...fields })) });
+}
+runlens(['purge', 'purged']);
+runlens(['apply', '-'], '{ kind: Retention, runs: 2000d }');
+const server = spawn(process.execPath, [bin, 'serve', '--port', '0'], { env, stdio: 'ignore' });
+await once(receiver, 'request');
+server.kill();
+await once(server, 'exit');
+receiver.close();
+runlens(['delete', 'retention', 'default']);
+runlens(['import', join(import.meta.dirname, 'reported-failed.ndjson')]);
 call('run_process', {
   resource_uuid: 'services',
   entity_uuid: 'five',

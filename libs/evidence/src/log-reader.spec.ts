@@ -200,6 +200,7 @@ describe('the reading of a log', () => {
     ['api-x   0/1   Evicted   0   5m', 'evicted'],
     ['toomanyrequests: You have reached your pull rate limit.', 'quota'],
     ['x.sh: line 4: REGION: unbound variable', 'config'],
+    ["make: *** No rule to make target 'dist'.  Stop.", 'unknown'],
   ])('quotes %j', (message, category) => {
     expect(read([...noise(50), message, ...noise(300)].join('\n'))).toMatchObject({ message, category });
   });

@@ -19,7 +19,7 @@ async function countsOf(page: Page, selector: string): Promise<[href: string, co
   await page.locator(selector).first().waitFor();
   const links = await page
     .locator(selector)
-    .evaluateAll((all) => all.map((a: any) => [a.hash, a.ariaLabel?.split(': ')[1] ?? a.innerText]));
+    .evaluateAll((all) => all.map((a: any) => [a.getAttribute('href'), a.ariaLabel?.split(': ')[1] ?? a.innerText]));
   return links.map(([href, text]) => [href, /\d+/.exec(text)![0]]);
 }
 
@@ -38,7 +38,7 @@ async function expectToLead(page: Page, links: [string, string][]): Promise<void
 describe('the overview', () => {
   it('leads from each count to exactly its runs, in a zone with half hours', async () => {
     const page = await openPage(server, '#/?tz=Asia/Kolkata&team=payments');
-    const [bars, counts] = [await countsOf(page, '.chart-bar a'), await countsOf(page, '.overview-count a')];
+    const [bars, counts] = [await countsOf(page, '.chart a'), await countsOf(page, '.overview-count a')];
     const links = [
       bars[0]!,
       bars[4]!,
@@ -49,8 +49,9 @@ describe('the overview', () => {
     ];
     await page.getByLabel('Window').selectOption('24h');
     await card(page, 'Runs by hour').waitFor();
-    const hours = await countsOf(page, '.chart-bar a');
-    expect(await page.locator('.chart-bar').count()).toBe(25);
+    const hours = await countsOf(page, '.chart a');
+    expect(await page.locator('.chart-periods text').first().textContent()).toMatch(/^\d\d:00$/);
+    expect(await page.locator('.chart-counts text').first().textContent()).toBe('0');
     await expectToLead(page, [...links, hours[0]!, hours.at(-1)!]);
   });
 
@@ -60,13 +61,31 @@ describe('the overview', () => {
     await card(page, 'Waiting on me').getByRole('link', { name: 'Confirm curated_run_process' }).waitFor();
     await card(page, 'Stale sources').getByText('example').waitFor();
     expect(await flawsOf(page)).toEqual([]);
-    await page.locator('.chart-bar a[tabindex="0"]').press('ArrowRight');
+    await page.locator('.chart a[tabindex="0"]').press('ArrowRight');
     expect(await page.locator('.chart-told').innerText()).toBe(
-      await page.locator('.chart-bar a').nth(1).getAttribute('aria-label'),
+      await page.locator('.chart a').nth(1).getAttribute('aria-label'),
     );
     await card(page, 'Incidents').getByRole('link', { name: 'GET /refunds answered 500' }).click();
     const { items } = await rest(server, 'POST /process-runs/query', { process: 'release', status: 'Failed' });
     expect(page.url()).toContain(`#/runs/${items[0].uuid}`);
+  });
+
+  it('leads to the causing line, marked in the log, in two clicks', async () => {
+    const page = await openPage(server);
+    const cause = 'GET /refunds answered 500';
+    await card(page, 'Incidents').getByRole('link', { name: cause }).click();
+    await page
+      .getByRole('group', { name: 'Evidence' })
+      .getByRole('link', { name: /cause$/ })
+      .click();
+    const marked = page.getByLabel('Log lines').locator('[aria-current]');
+    await marked.getByText(cause).waitFor();
+    const line = /[?&]line=(\d+)/.exec(page.url())![1];
+    expect(await marked.getByRole('link').innerText()).toBe(line);
+    await until(async () => {
+      const { y, height } = (await marked.boundingBox())!;
+      return y >= 0 && y + height <= page.viewportSize()!.height;
+    });
   });
 
   it('shows a viewer on a phone only their own, and says what is wrong with a filter', async () => {

@@ -1,9 +1,13 @@
 import type { GroupsAnswer } from '#runs/query/list-process-runs';
+import { FAILED_RUN_STATUSES, RUN_STATUSES } from '#runs/statuses';
 import { markOf, shifted, startOf } from '../runs/periods.js';
 import type { Unit } from '../runs/periods.js';
 
 /** Empty periods are left out beyond this many, as where one run's clock was decades off. */
 const MOST_BARS = 130;
+
+/** Failures stand on the axis, where their heights are easiest to compare. */
+export const STACK = [...new Set([...FAILED_RUN_STATUSES, ...RUN_STATUSES.toReversed()])];
 
 export interface Bar {
   start: string;

@@ -1,24 +1,21 @@
 import { useQuery } from '@tanstack/react-query';
 import type { UseQueryResult } from '@tanstack/react-query';
-import { useState } from 'react';
-import type { KeyboardEvent, ReactNode } from 'react';
+import { Suspense, lazy } from 'react';
+import type { ReactNode } from 'react';
 import type { GroupsAnswer } from '#runs/query/list-process-runs';
-import { FAILED_RUN_STATUSES, RUN_STATUSES } from '#runs/statuses';
 import { rest } from '../../api.js';
-import { timeText, toneOf } from '../../ui/facts.js';
+import { toneOf } from '../../ui/facts.js';
 import { Card } from '../../ui/layout.js';
 import { Loaded } from '../../ui/states.js';
 import { fixed, listRequest } from '../runs/address.js';
 import { countText, counted } from '../runs/numbers.js';
 import { shifted, spanOf } from '../runs/periods.js';
-import { barsOf } from './bars.js';
+import { STACK, barsOf } from './bars.js';
 import type { Scope } from './scope.js';
 import './chart.css';
 
-const LABELS = 5;
-/** Failures stand on the axis, where their heights are easiest to compare. */
-const STACK = [...new Set([...FAILED_RUN_STATUSES, ...RUN_STATUSES.toReversed()])];
-const ARROWS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1, ArrowDown: -1, ArrowUp: 1 };
+/** The chart's library loads apart, so that the incidents do not wait for it. */
+const Plot = lazy(async () => ({ default: (await import('./plot.js')).Plot }));
 
 export function useBars({ body, unit }: Scope): UseQueryResult<GroupsAnswer> {
   const first = listRequest({ ...body, anyAttempt: true, groupBy: [unit, 'status'] });
@@ -35,72 +32,17 @@ export function useBars({ body, unit }: Scope): UseQueryResult<GroupsAnswer> {
   });
 }
 
-/** The bars are one stop for Tab, and the arrow keys move among them. */
-function moveFocus(event: KeyboardEvent<HTMLElement>): void {
-  if (!(event.key in ARROWS)) return;
-  event.preventDefault();
-  const links = [...event.currentTarget.querySelectorAll('a')];
-  links[links.indexOf(event.target as HTMLAnchorElement) + ARROWS[event.key]!]?.focus();
-}
-
-function Plot({ answer, scope: { unit, runs } }: { answer: GroupsAnswer; scope: Scope }): ReactNode {
+function Bars({ answer, scope: { unit, runs } }: { answer: GroupsAnswer; scope: Scope }): ReactNode {
   const { window } = answer;
-  const [told, tell] = useState<string>();
   const bars = barsOf(answer, unit);
-  const most = Math.max(1, ...bars.map(({ total }) => total));
-  const every = Math.ceil(bars.length / LABELS);
-  const nameOf = (start: string): string =>
-    unit === 'hour' ? timeText(start, window.timezone).slice(0, 16) : start.slice(0, unit === 'month' ? 7 : 10);
   const hasGaps = bars.slice(1).some(({ start }, i) => start > shifted(bars[i]!.start, unit, 1));
-  const entry = bars.find(({ total }) => total > 0);
   const sumOf = (status: string): number => bars.reduce((sum, { counts }) => sum + (counts.get(status) ?? 0), 0);
+  const linkOf = (start: string, status: string): string => runs({ ...spanOf(start, unit, window), status });
   return (
     <>
-      <div className="chart">
-        <div className="chart-scale" aria-hidden>
-          <span>{countText(most)}</span>
-          <span>0</span>
-        </div>
-        <div
-          className="chart-bars"
-          role="group"
-          aria-label="Bars; the arrow keys move among them"
-          onKeyDown={moveFocus}
-          onMouseLeave={() => tell(undefined)}
-          onBlur={() => tell(undefined)}
-        >
-          {bars.map(({ start, counts }, i) => (
-            <div key={start} className="chart-bar">
-              {STACK.filter((status) => counts.has(status)).map((status, place) => {
-                const text = `${nameOf(start)}: ${countText(counts.get(status)!)} ${status}`;
-                return (
-                  <a
-                    key={status}
-                    className={toneOf(status)}
-                    data-status={status}
-                    style={{ height: `${(100 * counts.get(status)!) / most}%` }}
-                    href={runs({ ...spanOf(start, unit, window), status })}
-                    aria-label={text}
-                    tabIndex={start === entry?.start && place === 0 ? 0 : -1}
-                    onMouseEnter={() => tell(text)}
-                    onFocus={() => tell(text)}
-                  />
-                );
-              })}
-              {i % every === Math.floor(every / 2) && (
-                <span aria-hidden>
-                  {nameOf(start).slice(unit === 'month' ? 0 : bars.length > 26 && unit === 'hour' ? -8 : -5)}
-                </span>
-              )}
-            </div>
-          ))}
-        </div>
-        {told && (
-          <p className="chart-told" aria-hidden>
-            {told}
-          </p>
-        )}
-      </div>
+      <Suspense fallback={<div className="chart" />}>
+        <Plot bars={bars} unit={unit} timezone={window.timezone} linkOf={linkOf} />
+      </Suspense>
       <p className="row chart-legend">
         {STACK.filter(sumOf).map((status) => (
           <a key={status} href={runs({ ...fixed(window), status })}>
@@ -118,7 +60,7 @@ export function Chart({ query, scope }: { query: UseQueryResult<GroupsAnswer>; s
   const all = query.data && <a href={scope.runs(fixed(query.data.window))}>{counted(query.data.runs, 'attempt')}</a>;
   return (
     <Card title={`Runs by ${scope.unit}`} tools={all}>
-      <Loaded query={query}>{(answer) => <Plot answer={answer} scope={scope} />}</Loaded>
+      <Loaded query={query}>{(answer) => <Bars answer={answer} scope={scope} />}</Loaded>
     </Card>
   );
 }

@@ -104,7 +104,7 @@ describe('the start form', () => {
       .on('request', (request) => addresses.push(request.url()))
       .on('framenavigated', (frame) => addresses.push(frame.url()));
     await page.getByLabel('Search').pressSequentially('sho');
-    await page.getByText('1 to 1 of 1').waitFor();
+    await page.getByText('1–1 of 1').waitFor();
     await page.getByRole('link', { name: 'Shop' }).click();
     await page.getByRole('link', { name: 'Start release' }).click();
     const field = (name: string) => page.getByLabel(name, { exact: true });
@@ -257,7 +257,7 @@ it('shows a scoped viewer only what it may see, as text, and says who can help',
     for (const text of expected) await until(async () => (await textOf(page)).includes(text));
     return textOf(page);
   };
-  expect([await visit('#/entities', HOSTILE, '1 to 1 of 1', 'tls'), await flawsOf(page)]).toEqual([
+  expect([await visit('#/entities', HOSTILE, '1–1 of 1', 'tls'), await flawsOf(page)]).toEqual([
     expect.not.stringContaining('vault'),
     [],
   ]);

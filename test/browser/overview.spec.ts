@@ -101,6 +101,15 @@ describe('the overview', () => {
   });
 });
 
+it("links a hint to a page in place of a tool, and gives its time in the page's zone", async () => {
+  const page = await openPage(server, '#/runs?tz=UTC');
+  const { items } = await rest(server, 'GET /sources');
+  const hint = page.locator('.notice');
+  expect(await hint.innerText()).toContain(` at ${items[0].lastSyncAt.slice(0, 19).replace('T', ' ')},`);
+  await hint.getByRole('link', { name: 'Overview page' }).click();
+  await card(page, 'Stale sources').getByText('example').waitFor();
+});
+
 it('leads from each group of the list to exactly its runs', async () => {
   const page = await openPage(server, '#/runs?groupBy=step&groupBy=team');
   const links: [string, string][] = [];

@@ -1,7 +1,10 @@
 import type { ReactNode } from 'react';
 import type { RunRow } from '#runs/run-row';
+import { FAILED_RUN_STATUSES } from '#runs/statuses';
 import { linkTo } from '../place.js';
 import { Duration, Status, Time, Unknown } from './facts.js';
+
+const FAILED = new Set<string>(FAILED_RUN_STATUSES);
 
 export function RunTable({ runs }: { runs: readonly RunRow[] }): ReactNode {
   return (
@@ -21,17 +24,17 @@ export function RunTable({ runs }: { runs: readonly RunRow[] }): ReactNode {
                 <Status status={status} />
               </td>
               <td>
-                <a href={linkTo(['runs', uuid], { attempt })}>
+                <a className="subject" href={linkTo(['runs', uuid], { attempt })}>
                   {process ?? <Unknown>unknown process</Unknown>}
-                  {attempt > 1 && ` #${attempt}`}
-                </a>
+                </a>{' '}
+                {attempt > 1 && <span className="dim tight">attempt {attempt}</span>}
               </td>
               <td>{entity && <a href={linkTo(['entities', `${resource}/${entity}`])}>{entity}</a>}</td>
               <td className="tight">
                 <Time at={startedAt} />
               </td>
               <td className="tight">{finishedAt && <Duration ms={durationMs} />}</td>
-              <td className="reason">{failure}</td>
+              <td className="reason">{failure ?? (FAILED.has(status) && <Unknown>cause unknown</Unknown>)}</td>
             </tr>
           ),
         )}

@@ -1,13 +1,23 @@
 import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Refusal } from '#operations/refusal';
+import { Hint } from './hint.js';
+
+/** The same request would be refused again. */
+const FINAL = [400, 404];
 
 export function Problem({ error, retry }: { error: Error; retry?: () => void }): ReactNode {
   return (
     <div className="notice bad" role="alert">
       <strong>{error.message}</strong>
-      {error instanceof Refusal && <p>{error.hint}</p>}
-      {retry && <button onClick={retry}>Try again</button>}
+      {error instanceof Refusal && (
+        <p>
+          <Hint text={error.hint} />
+        </p>
+      )}
+      {retry && !(error instanceof Refusal && FINAL.includes(error.status)) && (
+        <button onClick={retry}>Try again</button>
+      )}
     </div>
   );
 }
@@ -49,7 +59,7 @@ export function Loaded<Answer>({
 export function Hints({ hints }: { hints: readonly string[] | undefined }): ReactNode {
   return hints?.map((hint) => (
     <p className="notice" key={hint}>
-      {hint}
+      <Hint text={hint} />
     </p>
   ));
 }

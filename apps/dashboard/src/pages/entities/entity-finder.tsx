@@ -1,3 +1,4 @@
+import '../runs/fields.css';
 import './entities.css';
 import { useEffect, useState } from 'react';
 import type { ReactNode } from 'react';
@@ -18,7 +19,7 @@ function Filter({ label, field }: { label: string; field: 'resource' | 'team' })
     <label>
       {label}
       <select value={chosen} onChange={({ target }) => go(linkHere({ [field]: target.value, q: null, offset: null }))}>
-        <option value="">All</option>
+        <option value="">Any</option>
         {[...keys].map((key) => (
           <option key={key}>{key}</option>
         ))}
@@ -45,7 +46,7 @@ export function EntityFinder({ linkOf }: { linkOf: LinkOf }): ReactNode {
   }
   return (
     <div className="card">
-      <div className="row" role="search">
+      <div className="filter-fields" role="search">
         <label className="entities-search">
           Search
           <input

@@ -5,6 +5,7 @@ import type { Page } from '#operations/paging';
 import { ROOMY } from '../../every-item.js';
 import { linkHere, usePlace } from '../../place.js';
 import { useAnswer } from '../../queries.js';
+import { countText } from '../../ui/numbers.js';
 import { Empty, Loaded } from '../../ui/states.js';
 
 const LIMIT = 50;
@@ -33,7 +34,8 @@ function Table({ heads, page, children }: { heads: string[]; page: Page<unknown>
       </table>
       <div className="row end">
         <span className="dim" role="status">
-          {page.returned > 0 ? `${offset + 1} to ${offset + page.returned}` : 'None'} of {page.total}
+          {page.returned > 0 ? `${countText(offset + 1)}–${countText(offset + page.returned)}` : 'None'} of{' '}
+          {countText(page.total)}
         </span>
         {offset > 0 && (
           <a className="button" href={linkHere({ offset: Math.max(0, Math.min(offset, page.total) - LIMIT) || null })}>
@@ -52,7 +54,10 @@ function Table({ heads, page, children }: { heads: string[]; page: Page<unknown>
 
 const Name = ({ name, slug, href }: { name: string; slug: string; href: string }): ReactNode => (
   <td>
-    <a href={href}>{name}</a> {name !== slug && <span className="dim">{slug}</span>}
+    <a className="subject" href={href}>
+      {name}
+    </a>{' '}
+    {name !== slug && <span className="dim">{slug}</span>}
   </td>
 );
 

@@ -58,7 +58,11 @@ function Checks({ checks, omitted }: EntitySummary): ReactNode {
     <Card title="Checks">
       {checks.length === 0 ? (
         <p className="dim">
-          None was reported. A scanner or a job sends them with <code>report_entity_checks</code>.
+          None was reported. A scanner or a job sends them with{' '}
+          <a href={linkTo(['tools'], { q: 'report_entity_checks' })}>
+            <code>report_entity_checks</code>
+          </a>
+          .
         </p>
       ) : (
         <ul className="entities-list">

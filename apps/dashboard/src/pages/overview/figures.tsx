@@ -3,8 +3,8 @@ import { formatDuration } from '#operations/duration';
 import type { FailureReport } from '#runs/history/get-failure-report';
 import { FAILED_RUN_STATUSES } from '#runs/statuses';
 import { Unknown } from '../../ui/facts.js';
+import { countText, rateText } from '../../ui/numbers.js';
 import { fixed } from '../runs/address.js';
-import { countText, rateText } from '../runs/numbers.js';
 import type { Scope } from './scope.js';
 
 const FINISHED = ['Completed', ...FAILED_RUN_STATUSES];

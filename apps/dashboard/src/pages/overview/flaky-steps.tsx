@@ -2,8 +2,8 @@ import type { ReactNode } from 'react';
 import type { FailureReport } from '#runs/history/get-failure-report';
 import { Unknown } from '../../ui/facts.js';
 import { Card } from '../../ui/layout.js';
+import { counted } from '../../ui/numbers.js';
 import { fixed } from '../runs/address.js';
-import { counted } from '../runs/numbers.js';
 import type { Scope } from './scope.js';
 
 export function FlakySteps({

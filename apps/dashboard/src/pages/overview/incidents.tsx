@@ -3,13 +3,17 @@ import type { FailureReport, IncidentRow } from '#runs/history/get-failure-repor
 import { linkHere, linkTo } from '../../place.js';
 import { Time, Unknown } from '../../ui/facts.js';
 import { Card } from '../../ui/layout.js';
+import { countText, counted } from '../../ui/numbers.js';
 import { Empty } from '../../ui/states.js';
 import { fixed } from '../runs/address.js';
-import { countText, counted } from '../runs/numbers.js';
 import type { Scope } from './scope.js';
 
 export const INCIDENT_ROWS = 8;
 const NAMED = 3;
+const MEANINGS = {
+  open: 'No success has followed one of its failures on the same process, entity and branch.',
+  mended: 'A success has followed each of its failures.',
+};
 
 interface Props {
   report: FailureReport;
@@ -49,8 +53,11 @@ function Incident({ incident, report: { window, previous }, scope }: Props & { i
         ) : null}
       </p>
       <p className="dim overview-about">
-        <span className="status">{mended ? 'Mended' : 'Open'}</span> {isNew && <span className="status busy">New</span>}{' '}
-        {flaky && <span className="status warn">Flaky</span>} {incident.processes.slice(0, NAMED).join(', ')}
+        <span className="status" title={mended ? MEANINGS.mended : MEANINGS.open}>
+          {mended ? 'Mended' : 'Open'}
+        </span>{' '}
+        {isNew && <span className="status busy">New</span>} {flaky && <span className="status warn">Flaky</span>}{' '}
+        {incident.processes.slice(0, NAMED).join(', ')}
         {incident.processes.length > NAMED && ' and others'}
         {element && ` › ${element}`}
         {entityCount > 0 && ' on '}

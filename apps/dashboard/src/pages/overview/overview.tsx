@@ -1,10 +1,10 @@
 import type { ReactNode } from 'react';
 import type { FailureReport } from '#runs/history/get-failure-report';
+import { ROOMY } from '../../every-item.js';
 import { usePlace } from '../../place.js';
 import { useAnswer } from '../../queries.js';
 import { Page } from '../../ui/layout.js';
 import { Hints, Loaded } from '../../ui/states.js';
-import { ROOMY } from '../runs/address.js';
 import { NameField, WindowField, ZoneField } from '../runs/fields.js';
 import { NoRuns } from '../runs/no-runs.js';
 import { Chart, useBars } from './chart.js';
@@ -49,7 +49,8 @@ export function Overview(): ReactNode {
               )}
             </Loaded>
           )}
-          <Hints hints={report.data?.hints} />
+          {/* Stale sources have a card of their own. */}
+          <Hints hints={report.data?.hints.filter((hint) => !hint.includes('list_sources'))} />
         </div>
         <div className="stack">
           <WaitingOnMe waiting={report.data?.waiting.total} scope={scope} />

@@ -7,7 +7,7 @@ import { BarStack } from '@visx/shape';
 import { useState } from 'react';
 import type { KeyboardEvent, ReactNode } from 'react';
 import { timeText, toneOf } from '../../ui/facts.js';
-import { countText } from '../runs/numbers.js';
+import { countText } from '../../ui/numbers.js';
 import type { Unit } from '../runs/periods.js';
 import { STACK } from './bars.js';
 import type { Bar } from './bars.js';

@@ -1,13 +1,13 @@
 import type { ReactNode } from 'react';
 import type { Page } from '#operations/paging';
 import type { SourceRow } from '#sources/sync/source-operations';
+import { ROOMY } from '../../every-item.js';
 import { linkTo } from '../../place.js';
 import { useAnswer } from '../../queries.js';
 import { Time } from '../../ui/facts.js';
 import { Card } from '../../ui/layout.js';
+import { counted } from '../../ui/numbers.js';
 import { Loaded } from '../../ui/states.js';
-import { ROOMY } from '../runs/address.js';
-import { counted } from '../runs/numbers.js';
 
 function Source({
   source: { slug, type, stale, lastSyncAt, lastWebhookAt, error, unreadable },

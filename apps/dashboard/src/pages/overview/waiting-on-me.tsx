@@ -3,13 +3,13 @@ import type { ReactNode } from 'react';
 import type { ConfirmationRow } from '#access/confirmation-operations';
 import type { Page } from '#operations/paging';
 import type { Decision } from '#runs/query/list-my-decisions';
+import { ROOMY } from '../../every-item.js';
 import { linkTo } from '../../place.js';
 import { useAnswer, useMe } from '../../queries.js';
 import { Time } from '../../ui/facts.js';
 import { Card } from '../../ui/layout.js';
+import { counted } from '../../ui/numbers.js';
 import { Loaded } from '../../ui/states.js';
-import { ROOMY } from '../runs/address.js';
-import { counted } from '../runs/numbers.js';
 import type { Scope } from './scope.js';
 
 const FEW = 4;

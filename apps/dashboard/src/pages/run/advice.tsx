@@ -4,10 +4,10 @@ import type { History } from '#runs/history/history';
 import { linkHere, linkTo } from '../../place.js';
 import { Facts, Time } from '../../ui/facts.js';
 import { Card } from '../../ui/layout.js';
+import { counted } from '../../ui/numbers.js';
 import { Differences } from './comparison.js';
 import { MarkLink, RerunAdvice } from './rerun-advice.js';
 import { revealDetails } from './reveal.js';
-import { counted } from './subject.js';
 
 const KINDS = { new: 'New', recurring: 'Recurring', flaky: 'Flaky' };
 const SHOWN_DIFFERENCES = 4;

@@ -5,10 +5,11 @@ import type { Difference } from '#runs/history/differences';
 import { linkTo } from '../../place.js';
 import { useAnswer } from '../../queries.js';
 import { Duration, Status, Unknown } from '../../ui/facts.js';
+import { counted } from '../../ui/numbers.js';
 import { Empty, Loaded } from '../../ui/states.js';
 import { LeftOut } from './left-out.js';
 import { LineLink } from './line-link.js';
-import { counted, logLink, partOf, textOf } from './subject.js';
+import { logLink, partOf, textOf } from './subject.js';
 import type { Subject } from './subject.js';
 
 const ANSWER_BYTES = 96_000;

@@ -69,8 +69,9 @@ function Unknowns({ run: { unknown, omitted } }: Props): ReactNode {
           <li key={key}>
             <Unknown>{wordsOf(facts[0]!.fact)} unknown</Unknown> {facts[0]!.reason}{' '}
             <span className="dim">
+              {elements.length > 0 && (elements.length > 1 ? 'Steps: ' : 'Step: ')}
               {elements.slice(0, 3).join(', ')}
-              {elements.length > 3 && ' and more steps'}
+              {elements.length > 3 && ' and more'}
             </span>
           </li>
         );

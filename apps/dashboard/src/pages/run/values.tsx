@@ -42,7 +42,15 @@ export function Inputs({ run }: Subject): ReactNode {
       <Facts
         facts={[
           ['Run', <code>{uuid}</code>],
-          ['Definition', definitionVersion && `${definitionVersion}${definitionOutdated ? ', changed since' : ''}`],
+          [
+            'Definition',
+            definitionVersion && (
+              <>
+                <code>{definitionVersion}</code>
+                {definitionOutdated && ', changed since'}
+              </>
+            ),
+          ],
         ]}
       />
     </>

@@ -2,8 +2,8 @@ import { parseDuration } from '#operations/duration';
 import type { Bound, WindowEcho } from '#operations/window';
 import type { Params } from '../../place.js';
 import type { Request } from '../../api.js';
+import { ROOMY } from '../../every-item.js';
 
-export const ROOMY = { maxBytes: 1_048_576 };
 export const ALL_TIME = 'all';
 export const LABEL = 'labels.';
 /** Only drill_process_runs takes these. */

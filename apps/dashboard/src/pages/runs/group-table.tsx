@@ -4,8 +4,8 @@ import type { GroupsAnswer } from '#runs/query/list-process-runs';
 import { linkHere, usePlace } from '../../place.js';
 import type { Params } from '../../place.js';
 import { Duration, Status, Unknown } from '../../ui/facts.js';
+import { countText, rateText } from '../../ui/numbers.js';
 import { FIRST_PAGE, fixed, valuesOf } from './address.js';
-import { countText, rateText } from './numbers.js';
 import { UNITS, spanOf, startOf } from './periods.js';
 
 type Key = string | null;
@@ -28,7 +28,7 @@ function narrowedTo(names: string[], keys: Key[], window: WindowEcho, without: s
 function keyText(name: string, key: Key, failure: string | null | undefined): ReactNode {
   if (key === null) return <Unknown>no {name === 'step' ? 'failed step' : name}</Unknown>;
   if (name === 'status') return <Status status={key} />;
-  return name === 'failure' ? (failure ?? <Unknown>no reason reported ({key})</Unknown>) : key;
+  return name === 'failure' ? (failure ?? <Unknown>cause unknown ({key})</Unknown>) : key;
 }
 
 export function GroupTable({

@@ -5,13 +5,13 @@ import { download } from '../../api.js';
 import { linkHere, usePlace, useZone } from '../../place.js';
 import { useAnswer } from '../../queries.js';
 import { Card, Page } from '../../ui/layout.js';
+import { countText, counted } from '../../ui/numbers.js';
 import { RunTable } from '../../ui/run-table.js';
 import { Hints, Loaded, Problem } from '../../ui/states.js';
 import { ALL_TIME, FIRST_PAGE, filtersOf, listRequest, valuesOf } from './address.js';
 import { Filters } from './filters.js';
 import { GroupTable } from './group-table.js';
 import { NoRuns } from './no-runs.js';
-import { countText, counted } from './numbers.js';
 import './runs.css';
 
 const PAGE_ROWS = 50;

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import type { Blocker } from '#engine/start/start-request';
 import { linkTo } from '../../place.js';
+import { Hint } from '../../ui/hint.js';
 import { SetCredential } from '../profile/credentials.js';
 import type { Field } from './values.js';
 
@@ -27,7 +28,7 @@ export function OtherBlocker({ code, message, hint, field }: Blocker): ReactNode
     <div className="notice warn">
       <strong>{message}</strong>
       <p>
-        {inFormWords(hint)} {run && <a href={linkTo(['runs', run])}>Open that run</a>}
+        <Hint text={inFormWords(hint)} /> {run && <a href={linkTo(['runs', run])}>Open that run</a>}
       </p>
       {code === 'CREDENTIAL_MISSING' && <SetCredential label={`Store ${field}`} name={field} />}
     </div>

@@ -57,7 +57,9 @@ export function StartButton({ form, filled, request: { path, body }, basis, disa
       <Pinned basis={basis} />
       <Facts facts={filled.given.map(factOf)} />
       {skipped.length > 0 && <p>It skips {skipped.join(', ')}.</p>}
-      {approved.length > 0 && <p>An approval is needed for {approved.map(({ name }) => name).join(', ')}.</p>}
+      {approved.length > 0 && (
+        <p>If it comes to {approved.map(({ name }) => name).join(' or ')}, it waits for an approval.</p>
+      )}
     </ConfirmButton>
   );
 }

@@ -36,7 +36,7 @@ function Decide({ id, tool, user, names, arguments: args }: ConfirmationRow): Re
         <ExactJson value={args} />
         {comment}
       </ConfirmButton>
-      <ConfirmButton label="Reject" question={`Reject ${tool} of ${user}?`} act={decide('reject')}>
+      <ConfirmButton label="Reject" tone="danger" question={`Reject ${tool} of ${user}?`} act={decide('reject')}>
         {comment}
       </ConfirmButton>
     </div>

@@ -2,6 +2,7 @@ import type { ReactNode } from 'react';
 import type { ConfirmationRow } from '#access/confirmation-operations';
 import { linkTo } from '../../place.js';
 import { ExactJson } from '../../ui/exact-json.js';
+import { Hint } from '../../ui/hint.js';
 
 const WITHOUT_ANSWER = {
   expired: 'It expired, and nothing was done. The caller can send it again.',
@@ -22,7 +23,9 @@ export function Outcome({ status, outcome }: ConfirmationRow): ReactNode {
     return (
       <div className="notice bad" role="alert">
         <strong>Approved, but refused: {outcome.error.message}</strong>
-        <p>{outcome.error.hint}</p>
+        <p>
+          <Hint text={outcome.error.hint} />
+        </p>
       </div>
     );
   const { instanceUUID: run } = (outcome.response ?? {}) as { instanceUUID?: string };

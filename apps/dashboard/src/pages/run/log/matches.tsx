@@ -2,9 +2,10 @@ import { useInfiniteQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { Request } from '../../../api.js';
 import { go } from '../../../place.js';
+import { counted } from '../../../ui/numbers.js';
 import { Loaded } from '../../../ui/states.js';
 import { LineLink } from '../line-link.js';
-import { clipped, counted } from '../subject.js';
+import { clipped } from '../subject.js';
 import { readLog } from './log-source.js';
 
 const PAGE_BYTES = 16_000;

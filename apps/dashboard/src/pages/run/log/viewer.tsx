@@ -2,11 +2,12 @@ import { useLayoutEffect, useRef, useState } from 'react';
 import type { ReactNode } from 'react';
 import { go, linkHere, usePlace } from '../../../place.js';
 import type { Params } from '../../../place.js';
+import { counted } from '../../../ui/numbers.js';
 import { REVEALED } from '../reveal.js';
 import { Rows, indicesOf } from '../rows.js';
 import type { RowsHandle, Slice } from '../rows.js';
 import { SearchBox } from '../search-box.js';
-import { countIn, counted } from '../subject.js';
+import { countIn } from '../subject.js';
 import { Line } from './line.js';
 import { BLOCK, useBlock } from './log-source.js';
 import type { LogSource } from './log-source.js';
@@ -54,9 +55,12 @@ function WholeLine({ source, line }: { source: LogSource; line: number }): React
   const text = useBlock(source, Math.floor((line - 1) / BLOCK)).data?.[(line - 1) % BLOCK] ?? '';
   return (
     text.length > WRAPPED_FROM && (
-      <pre className="run-text" role="group" aria-label="The chosen line, wrapped" tabIndex={0}>
-        {text}
-      </pre>
+      <div>
+        <p className="dim">Line {line}, wrapped</p>
+        <pre className="run-text" role="group" aria-label="The chosen line, wrapped" tabIndex={0}>
+          {text}
+        </pre>
+      </div>
     )
   );
 }

@@ -6,11 +6,12 @@ import type { Request } from '../../../api.js';
 import { go, linkHere, usePlace, useZone } from '../../../place.js';
 import { useAnswer } from '../../../queries.js';
 import { Duration, Time } from '../../../ui/facts.js';
+import { counted } from '../../../ui/numbers.js';
 import { Empty, Loaded } from '../../../ui/states.js';
 import { Rows, indicesOf } from '../rows.js';
 import type { Slice } from '../rows.js';
 import { SearchBox } from '../search-box.js';
-import { MOST_BYTES, counted, partOf } from '../subject.js';
+import { MOST_BYTES, partOf } from '../subject.js';
 import type { Subject } from '../subject.js';
 import { StepLine } from './step-line.js';
 import type { Scale } from './step-line.js';
@@ -92,7 +93,7 @@ export function Timeline(subject: Subject): ReactNode {
                         +<Duration ms={to - from} />
                       </>
                     ) : (
-                      'goes on'
+                      'ongoing'
                     )}
                   </span>
                 </span>

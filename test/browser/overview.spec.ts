@@ -55,7 +55,7 @@ describe('the overview', () => {
     await expectToLead(page, [...links, hours[0]!, hours.at(-1)!]);
   });
 
-  it("opens an incident's latest run, and shows what waits on admin and what is stale", async () => {
+  it("opens an incident's run, and shows what waits on admin and what is stale", async () => {
     const page = await openPage(server);
     await card(page, 'Waiting on me').getByRole('link', { name: 'Approve promote' }).waitFor();
     await card(page, 'Waiting on me').getByRole('link', { name: 'Confirm curated_run_process' }).waitFor();

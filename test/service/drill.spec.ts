@@ -63,17 +63,6 @@ describe('drill_process_runs', () => {
   });
 });
 
-it("names an incident's latest run where an older one is the example, for not being mended", async () => {
-  const { runs } = await lens.report([
-    ...failedRun('open', { entity: 'stray', message: 'No space' }),
-    ...hoursOn(1, failedRun('mended', { entity: 'ledger', message: 'No space' })),
-    ...hoursOn(2, passed('fix', { entity: 'ledger' })),
-  ]);
-  expect((await lens.call('get_failure_report', { body: { since: AT } })).incidents).toMatchObject([
-    { example: { run_uuid: runs.open }, latest: { run_uuid: runs.mended } },
-  ]);
-});
-
 describe('export_process_runs', () => {
   it('writes the matching rows, newest first, with nothing where a fact is missing', async () => {
     const { runs } = await lens.report([

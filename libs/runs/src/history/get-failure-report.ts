@@ -10,7 +10,6 @@ import { parseInput } from '#operations/parse-input';
 import { stepsInOrder, waitsOf } from '../diagnosis/steps.js';
 import type { Waiting } from '../diagnosis/steps.js';
 import type { RowSet } from '../index/row-set.js';
-import { newestFirst } from '../index/scan.js';
 import { ListBody, RunFilter } from '../query/list-input.js';
 import { selectorFor } from '../query/match.js';
 import { metricsOf } from '../query/metrics.js';
@@ -23,7 +22,7 @@ import { FAILED_RUN_STATUSES } from '../statuses.js';
 import { sightOf } from '../visibility.js';
 import type { Sight } from '../visibility.js';
 import { FLAKY_NAME_LENGTH, flakesOf } from './flakes.js';
-import { markOf, sideAt } from './history.js';
+import { sideAt } from './history.js';
 import { aftermathOf, commonest, incidentsOf } from './incidents.js';
 import type { Aftermath, Incident } from './incidents.js';
 
@@ -62,8 +61,6 @@ export interface IncidentRow {
   teams: string[];
   processes: string[];
   example: { run_uuid: string; attempt: number };
-  /** The newest in the window, where that is not the example. */
-  latest?: IncidentRow['example'];
 }
 
 export interface FailureReport extends Totals {
@@ -94,9 +91,6 @@ async function incidentRow(
   );
   const namesOf = (counted: [string, number][]): string[] =>
     counted.slice(0, LISTED_NAMES).map(([name]) => shorten(name, 100));
-  const order = newestFirst(table, 'time');
-  const newest = rows.reduce((a, b) => (order(a, b) > 0 ? b : a));
-  const latest = newest === example ? undefined : markOf(services, newest);
   const { run, attempt } = await sideAt(services, example);
   const { message = null, element = null, category = 'unknown' } = failureOf(run, attempt) ?? {};
   return {
@@ -115,7 +109,6 @@ async function incidentRow(
     teams: namesOf(commonest(rows.map((id) => sight.entities[scope[id]!]?.team))),
     processes: namesOf(commonest(rows.map((id) => table.words.process.words[process[id]!]))),
     example: { run_uuid: run.uuid, attempt: attempt.number },
-    latest: latest && { run_uuid: latest.uuid, attempt: latest.attempt },
   };
 }
 

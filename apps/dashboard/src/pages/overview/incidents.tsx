@@ -32,7 +32,7 @@ function Incident({ incident, report: { window, previous }, scope }: Props & { i
     entities,
     entityCount,
   } = incident;
-  const { run_uuid: uuid, attempt } = incident.latest ?? incident.example;
+  const { run_uuid: uuid, attempt } = incident.example;
   const own = { ...fixed(window), failure };
   const isNew = window.from !== null && incident.firstSeenAt >= window.from;
   return (

@@ -4,7 +4,7 @@ import { CATALOG, HOLD, deploy, openService, task } from '../service/starts-fixt
 import type { Service } from '../service/starts-fixtures.js';
 import { flawsOf, openPage } from '../support/browser.js';
 import { rest, rpc } from '../support/http.js';
-import { Cli } from '../support/runlens.js';
+import { Cli, until } from '../support/runlens.js';
 import type { Server } from '../support/runlens.js';
 
 let server: Server;
@@ -26,6 +26,11 @@ async function start(slug: string, elements: object[]): Promise<string> {
 const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
 const confirm = (page: Page, name: string) => page.getByRole('dialog').getByRole('button', { name }).click();
 const becomes = (page: Page, status: string) => page.locator('.run-lead').getByText(status, { exact: true }).waitFor();
+
+function gate() {
+  let release!: () => void;
+  return { promise: new Promise<void>((resolve) => (release = resolve)), release };
+}
 
 async function act(page: Page, name: string): Promise<void> {
   await button(page, name).click();
@@ -58,6 +63,51 @@ describe('acting on a run', () => {
     });
     await page.getByRole('link', { name: 'Store' }).click();
     await page.getByText('v7').waitFor();
+  });
+
+  it('closes a question about an effect that someone else has since sent again', async () => {
+    const own = await openService();
+    own.script.push('drop', 'drop');
+    await rest(server, 'POST /definitions', { definitions: [own.action('refund')] });
+    const run = await start('undo', [task('refund', { action: 'refund' })]);
+    const page = await openPage(server, `#/runs/${run}`);
+    await button(page, 'It did not take place').click();
+    // The page is to miss the moment between the two doubts.
+    const { promise: inDoubtAgain, release } = gate();
+    await page.route(/process-runs\/[\da-f-]{36}\?/, (route) => inDoubtAgain.then(() => route.continue()));
+    await rest(server, `POST /process-runs/${run}/control`, { action: 'settle', outcome: 'notApplied' });
+    await until(
+      async () => own.paths.length === 2 && (await rest(server, `GET /process-runs/${run}`)).waitingOn.length > 0,
+    );
+    release();
+    await page
+      .getByRole('dialog')
+      .waitFor({ state: 'hidden', timeout: 10_000 })
+      .finally(() => own.close());
+    expect(await button(page, 'It did not take place').count()).toBe(1);
+  });
+
+  it('shows a change that came while an older answer was on its way', async () => {
+    const run = await start('linger', [HOLD]);
+    const page = await openPage(server, '#/tools');
+    const [asked, stopped] = [gate(), gate()];
+    await page.route(
+      /process-runs\/[\da-f-]{36}\?/,
+      async (route) => {
+        const response = await route.fetch();
+        asked.release();
+        await stopped.promise;
+        await route.fulfill({ response });
+      },
+      { times: 1 },
+    );
+    await page.goto(`${server.url}/#/runs/${run}`);
+    await asked.promise;
+    await rest(server, `POST /process-runs/${run}/control`, { action: 'stop' });
+    await page.waitForTimeout(2500);
+    stopped.release();
+    await page.locator('.run-lead').getByText('Cancelled', { exact: true }).waitFor({ timeout: 10_000 });
+    expect(await button(page, 'Stop').count()).toBe(0);
   });
 
   it('settles, decides, pauses, resumes and stops, and warns of side effects before a restart', async () => {

@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, it } from '@jest/globals';
 import { blankPage, flawsOf, openPage } from '../support/browser.js';
+import { rest } from '../support/http.js';
 import { Cli } from '../support/runlens.js';
 import type { Server } from '../support/runlens.js';
 
@@ -39,6 +40,34 @@ describe('signing in', () => {
       { 'runlens-csrf': csrf },
     ];
     expect(await Promise.all(tries.map(statusWith))).toEqual([401, 401, 403, 200]);
+  });
+
+  it('shows a tab nothing of the last user once another tab has changed who is signed in', async () => {
+    await rest(server, 'POST /definitions', { definitions: [{ kind: 'User', slug: 'vic' }] });
+    const { token } = await rest(server, 'POST /tokens', { user: 'vic', collections: ['diagnose'] });
+    const stayed = await openPage(server);
+    const other = await stayed.context().newPage();
+    await other.goto(`${server.url}/#/?tz=`);
+    await other.route(/\/session$/, (route) => route.abort(), { times: 1 });
+    await other.getByRole('button', { name: 'Sign out' }).click();
+    await other.getByLabel('Token').fill(token);
+    await other.getByRole('button', { name: 'Sign in' }).click();
+    await stayed.getByRole('link', { name: 'vic', exact: true }).waitFor({ timeout: 10_000 });
+    await other.getByRole('link', { name: 'vic', exact: true }).waitFor();
+    expect(await flawsOf(other)).toEqual([]);
+    expect(await other.getByRole('main').innerText()).not.toContain('timezone');
+  });
+
+  it('lets caches keep the files of the page, and no answer', async () => {
+    const asset = /assets\/[^"]+\.js/.exec(await (await fetch(server.url)).text())![0];
+    const policyOf = async (path: string) =>
+      (await fetch(`${server.url}/${path}`, { headers: { authorization: `Bearer ${server.token}` } })).headers.get(
+        'cache-control',
+      );
+    expect(await Promise.all(['api/v2/me', asset].map(policyOf))).toEqual([
+      'no-store',
+      expect.stringContaining('immutable'),
+    ]);
   });
 
   it('ends with its token, or by signing out', async () => {

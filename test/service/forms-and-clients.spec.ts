@@ -38,6 +38,21 @@ describe('get_start_form', () => {
     expect(skippable.map(({ id }: any) => id)).toEqual(['plain', 'hold']);
   });
 
+  it('leaves out a default that names a hidden entity, as the lists of processes do', async () => {
+    const parameters = { peer: { type: 'entity', default: 'services/index' } };
+    await lens.apply(
+      noop('mark', { parameters }),
+      deploy({ parameters, elements: [task('mark', { action: 'mark' })] }),
+    );
+    const mentions = async (as: string) =>
+      JSON.stringify([
+        await formFor(as),
+        await lens.call('find_operations', { entity_uuid: 'ledger' }, as),
+        await lens.call('curated_get_processes', { include_step_properties: true }, as),
+      ]).split('services/index').length - 1;
+    expect([await mentions('admin'), await mentions('ann')]).toEqual([5, 0]);
+  });
+
   it('refuses what could not be started, and never gives a part of a form', async () => {
     await lens.apply(deploy(), { kind: 'Process', slug: 'nightly', resources: ['services'] });
     const asks = [

@@ -157,6 +157,8 @@ describe('purging an executed run', () => {
     await purge(run);
     await expectGone(run, traces);
     expect(await lens.store(run)).toEqual({ out: '***' });
+    const past = { run_uuid: run, asOf: String((await lens.events(run, 'RunFinished'))[0].number) };
+    expect((await lens.call('get_run_store', past)).store).toEqual({ out: '***' });
     const { failure, next } = await lens.get(run);
     expect(failure).toBe('last: Exited with code 3');
     expect(next.flatMap((call: any) => call.arguments.body?.action ?? [])).toEqual(['restart']);

@@ -98,7 +98,7 @@ describe('find_operations', () => {
   it('offers no start to someone who may only look', async () => {
     await lens.apply(deploy());
     expect(await operations('vic')).toMatchObject([
-      { canStart: false, reason: expect.stringContaining('control:processes'), next: [] },
+      { canStart: false, reason: expect.stringContaining('control:processes'), lacks: 'permission', next: [] },
     ]);
   });
 

@@ -114,6 +114,12 @@ describe('defaults', () => {
     expect(await storeOf(instanceUUID)).toEqual({ seen: { region: 'eu', size: 0 } });
   });
 
+  it('that are read-only and name a hidden entity block without naming it', async () => {
+    await taking({ value: { type: 'entity', readOnly: true, default: 'services/index' } });
+    const blocker = await blockerOf();
+    expect([blocker.code, JSON.stringify(blocker).includes('index')]).toEqual(['PARAMETER_INVALID', false]);
+  });
+
   it('that name an entity which the caller may not see are not what the hint offers', async () => {
     await taking({ value: { type: 'entity', required: true, default: 'services/index' } });
     const { hint } = await blockerOf();

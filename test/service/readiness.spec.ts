@@ -74,9 +74,10 @@ describe('readiness', () => {
     let body: any = await blockEverything();
     const met: string[] = [];
     for (let answer = await check(body); !answer.ready && met.length < 20; answer = await check(body)) {
-      const { code, message, hint } = answer.blockers[0];
+      const { code, message, hint, run } = answer.blockers[0];
       const { status, ...refusal } = await refusalOf(start(body));
       expect(refusal).toEqual({ code, message, hint });
+      expect(run).toBe(callIn(hint)?.arguments.run_uuid);
       met.push(`${code} ${status}`);
       if (code === 'CREDENTIAL_MISSING') await lens.call(callIn(hint)!.tool, filled(callIn(hint)!.arguments), 'ann');
       else if (code === 'ENTITY_STATUS') await lens.apply(ledger({ status: 'Live' }));

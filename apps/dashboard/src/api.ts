@@ -1,6 +1,5 @@
 import { Refusal } from '#operations/refusal';
-import { unwrap } from '#operations/toolbox';
-import type { Outcome, ToolResult } from '#operations/toolbox';
+import type { Outcome } from '#operations/toolbox';
 
 const CSRF = `runlens-csrf ${location.pathname}`;
 export const SIGNED_OUT = 'runlens-signed-out';
@@ -48,19 +47,15 @@ export async function rest<Answer>(request: Request): Promise<Answer> {
   return ((await (await send(request)).json()) as Outcome['body']).response as Answer;
 }
 
-/** For the curated tools, which have no route. Unlike a REST read, each call is audited. */
-export async function tool<Answer>(name: string, args: object, signal?: AbortSignal): Promise<Answer> {
-  const body = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: args } };
-  const { result } = (await (await send({ path: '/mcp', body, signal })).json()) as { result: ToolResult };
-  return unwrap(result) as Answer;
-}
-
 /** Saves an answer that is a file. A plain link could not send the header that a session needs. */
 export async function download(request: Request, name: string): Promise<void> {
   const href = URL.createObjectURL(await (await send(request)).blob());
   Object.assign(document.createElement('a'), { href, download: name }).click();
   URL.revokeObjectURL(href);
 }
+
+// All tabs share one sign-in. A tab that stayed would show one user's answers and act as the next.
+addEventListener('storage', ({ key }) => key === CSRF && location.reload());
 
 export const hasSession = (): boolean => localStorage.getItem(CSRF) !== null;
 
@@ -70,5 +65,7 @@ export async function signIn(body: { token: string } | { code: string }): Promis
 
 export async function signOut(): Promise<void> {
   localStorage.removeItem(CSRF);
-  await rest({ path: '/session', method: 'DELETE' }).finally(() => dispatchEvent(new Event(SIGNED_OUT)));
+  // Without its secret the cookie is of no use, so this signs out even where the server cannot be reached.
+  await Promise.allSettled([rest({ path: '/session', method: 'DELETE' })]);
+  dispatchEvent(new Event(SIGNED_OUT));
 }

@@ -9,7 +9,14 @@ const RETRY_MS = 3000;
 export type Liveness = 'live' | 'offline' | 'off';
 
 const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
-const refresh = (): Promise<void> => queries.invalidateQueries({ queryKey: ['live'] }, { cancelRefetch: false });
+
+/** An answer that is already on its way may predate the change, so it is waited for and then asked for again. */
+async function refresh(): Promise<void> {
+  const live = { queryKey: ['live'] };
+  if (queries.isFetching(live) > 0)
+    await queries.refetchQueries({ ...live, fetchStatus: 'fetching' }, { cancelRefetch: false });
+  await queries.invalidateQueries(live, { cancelRefetch: false });
+}
 
 /** A browser gives a host only six connections, so a hidden tab holds none. */
 async function follow(signal: AbortSignal, tell: (state: Liveness) => void): Promise<void> {

@@ -51,5 +51,5 @@ export function go(link: string, replace = false): void {
 
 /** An IANA name: the address's `tz`, or the browser's. */
 export function useZone(): string {
-  return usePlace().params.get('tz') ?? new Intl.DateTimeFormat().resolvedOptions().timeZone;
+  return usePlace().params.get('tz') || new Intl.DateTimeFormat().resolvedOptions().timeZone;
 }

@@ -12,6 +12,8 @@ export const SAFETY_HEADERS = {
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
   'x-content-type-options': 'nosniff',
   'referrer-policy': 'no-referrer',
+  // A session sends no Authorization header, which is what keeps a shared cache from storing an answer.
+  'cache-control': 'no-store',
 };
 
 /** Assets have their content's hash in their names, so only the page itself is asked for again. */

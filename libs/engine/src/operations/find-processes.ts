@@ -16,6 +16,8 @@ import { planFor } from '../plan/current-plan.js';
 import { approvalOf, isSkippable, tasksOf } from '../plan/plan.js';
 import type { Plan } from '../plan/plan.js';
 import { contextPaths, usesIn } from '../plan/template-uses.js';
+import { usableDefault } from '../start/parameter-value.js';
+import type { Viewpoint } from '../start/parameter-value.js';
 
 export type NamedParameter = Parameter & { name: string };
 
@@ -49,14 +51,27 @@ export interface OperationRow extends Identity {
   canStart: boolean;
   /** Why not. */
   reason?: string;
+  /** Where the caller's own access is the reason. */
+  lacks?: 'permission' | 'collection';
   activeRun?: string;
 }
 
 export type OperationsAnswer = Page<OperationRow> & { entity: { uuid: string; resource: string; slug: string } };
 
-export function parametersOf(parameters: Record<string, Parameter> = {}, fixed: JsonObject = {}): NamedParameter[] {
+export function parametersOf(
+  viewpoint: Viewpoint,
+  parameters: Record<string, Parameter> = {},
+  fixed: JsonObject = {},
+): NamedParameter[] {
   return Object.entries(parameters).flatMap(([name, parameter]) =>
-    Object.hasOwn(fixed, name) ? [] : [Object.assign({ name }, parameter, { required: parameter.required ?? false })],
+    Object.hasOwn(fixed, name)
+      ? []
+      : [
+          Object.assign({ name }, parameter, {
+            required: parameter.required ?? false,
+            default: usableDefault(parameter, viewpoint),
+          }),
+        ],
   );
 }
 
@@ -72,14 +87,14 @@ function boundTo({ catalog }: EngineServices, runsOn: (resource: string) => bool
     .toSorted((a, b) => compareText(a.slug, b.slug));
 }
 
-export function stepsOf(plan: Plan): StepRow[] {
+export function stepsOf(viewpoint: Viewpoint, plan: Plan): StepRow[] {
   return tasksOf(plan).map(({ node, action }) => ({
     uuid: node.id,
     name: node.element.name ?? action.name ?? node.id,
     action: action.slug,
     skippable: isSkippable(plan, node),
     approvalRequired: approvalOf(plan, node) !== undefined,
-    properties: parametersOf(action.parameters, node.element.with),
+    properties: parametersOf(viewpoint, action.parameters, node.element.with),
   }));
 }
 
@@ -97,6 +112,7 @@ export const curatedGetProcesses: Operation<ProcessesInput, EngineServices> = {
   input: ProcessesInput,
   handle(input, caller, services) {
     const sight = CatalogSight.of(caller, services.catalog);
+    const viewpoint = { catalog: services.catalog, rights: caller.rights };
     const only = input.resource && sight.resource(input.resource).slug;
     const sees = (resource: string): boolean => sight.seesResource(resource);
     return pageOfAll(
@@ -109,12 +125,12 @@ export const curatedGetProcesses: Operation<ProcessesInput, EngineServices> = {
         return {
           ...identityOf(process),
           resources: process.resources!.filter(sees),
-          properties: parametersOf(process.parameters),
+          properties: parametersOf(viewpoint, process.parameters),
           contextPaths: paths,
           contextPathsComplete:
             all.every(({ dynamic, path }) => !dynamic && path.length > 1) &&
             contextPaths(all).every((path) => paths.includes(path)),
-          ...(input.include_step_properties && { steps: stepsOf(plan) }),
+          ...(input.include_step_properties && { steps: stepsOf(viewpoint, plan) }),
         };
       },
     );
@@ -126,13 +142,14 @@ function reasonAgainst(
   item: Defined<'Process'> | Defined<'Action'>,
   entity: Defined<'Entity'>,
   { rights, tools }: Caller,
-): string | undefined {
-  if (item.kind === 'Action') return 'It runs as a task of a process.';
-  if (!item.elements) return 'Another system runs it.';
-  if (!rights.can('control:processes', entity)) return 'It needs the permission control:processes.';
+): Pick<OperationRow, 'reason' | 'lacks'> | undefined {
+  if (item.kind === 'Action') return { reason: 'It runs as a task of a process.' };
+  if (!item.elements) return { reason: 'Another system runs it.' };
+  if (!rights.can('control:processes', entity))
+    return { reason: 'It needs the permission control:processes.', lacks: 'permission' };
   return tools.has('run_process') || tools.has('curated_run_process')
     ? undefined
-    : 'This token or connection lacks the collection operate.';
+    : { reason: 'This token or connection lacks the collection operate.', lacks: 'collection' };
 }
 
 class OperationsInput extends OffsetPaged {
@@ -156,14 +173,14 @@ export const findOperations: Operation<OperationsInput, EngineServices> = {
     const named = { uuid: entity.uuid, resource: entity.resource, slug: entity.slug };
     input.maxBytes -= jsonBytes({ entity: named });
     const page = pageOfAll([...processes, ...actions], input, (item) => {
-      const reason = reasonAgainst(item, entity, caller);
-      const row = { kind: item.kind.toLowerCase(), ...identityOf(item), canStart: !reason, reason };
+      const against = reasonAgainst(item, entity, caller);
+      const row = { kind: item.kind.toLowerCase(), ...identityOf(item), canStart: !against, ...against };
       if (item.kind === 'Action' || !item.elements) return row;
       const check = { resource_uuid: entity.resource, entity_uuid: keyOf(entity), process_uuid: item.slug, body: {} };
       const next = [{ tool: 'check_process_readiness', arguments: check, why: 'See what a start needs.' }];
       return {
         ...row,
-        properties: parametersOf(item.parameters),
+        properties: parametersOf({ catalog, rights }, item.parameters),
         activeRun: activeRuns.of(item.slug).get(entity.uuid)?.uuid,
         next: rights.can('control:processes', entity) ? callable(next, caller) : [],
       };

@@ -46,11 +46,14 @@ export const getStartForm: Operation<FormInput, EngineServices> = {
     const plan = planFor(process, services.catalog);
     const uses = usesIn(plan).filter(({ path }) => path[0] === 'context');
     const needed = contextReads(uses.filter(({ optional }) => !optional));
+    const viewpoint = { catalog: services.catalog, rights: caller.rights };
     const form: StartForm = {
       process: identityOf(process),
       entity: { uuid: entity.uuid, resource: entity.resource, key: keyOf(entity) },
-      properties: parametersOf(process.parameters),
-      tasks: stepsOf(plan).filter(({ properties, approvalRequired }) => properties.length > 0 || approvalRequired),
+      properties: parametersOf(viewpoint, process.parameters),
+      tasks: stepsOf(viewpoint, plan).filter(
+        ({ properties, approvalRequired }) => properties.length > 0 || approvalRequired,
+      ),
       context: [...needed, ...contextReads(uses).filter(({ name }) => !needed.some((read) => read.name === name))].map(
         (read, i) => Object.assign(read, { required: i < needed.length }),
       ),

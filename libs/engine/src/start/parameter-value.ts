@@ -52,11 +52,17 @@ export function readValue(
   }
 }
 
+/** A default may name an entity that is hidden from this caller. */
+export function usableDefault(parameter: Parameter, viewpoint: Viewpoint): unknown {
+  const { default: fallback } = parameter;
+  return fallback !== undefined && 'value' in readValue('', fallback, parameter, viewpoint) ? fallback : undefined;
+}
+
 /** What the parameter takes, and a value that this caller could give or a placeholder for one, if there is any. */
 export function howToGive(parameter: Parameter, viewpoint: Viewpoint): { advice: string; example: unknown } {
   const { type, values = [], default: fallback, description, readOnly } = parameter;
   const { catalog, rights } = viewpoint;
-  const usable = fallback !== undefined && 'value' in readValue('', fallback, parameter, viewpoint);
+  const usable = usableDefault(parameter, viewpoint) !== undefined;
   const entities =
     type === 'entity' && !readOnly ? catalog.of('Entity').all().filter(candidateFor(parameter, rights)).map(keyOf) : [];
   const example = usable ? fallback : (PLACEHOLDERS[type] ?? values[0] ?? entities[0]);

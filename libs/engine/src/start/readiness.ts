@@ -126,6 +126,7 @@ export function rivalBlockers(
       code: 'ALREADY_RUNNING',
       message: `${slug} is already running on ${keyOf(entity)}, as run ${same.uuid}.`,
       hint: waitFor(same.uuid),
+      run: same.uuid,
     });
   if (active.size >= concurrency) {
     const seen = [...active.values()]
@@ -135,6 +136,7 @@ export function rivalBlockers(
       code: 'CONCURRENCY_LIMIT',
       message: `${slug} is at its concurrency limit of ${concurrency}${seen.length > 0 ? `, held by run ${seen.map(({ uuid }) => uuid).join(', ')}` : ''}.`,
       hint: seen[0] ? waitFor(seen[0].uuid) : 'Start again later. A limit never queues.',
+      run: seen[0]?.uuid,
     });
   }
   return blockers;

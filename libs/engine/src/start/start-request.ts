@@ -49,6 +49,8 @@ export interface Blocker {
   message: string;
   hint: string;
   field?: string;
+  /** A run that stands in the way, if the caller may see it. */
+  run?: string;
 }
 
 /** The end of a hint that shows the mended part of the call. */

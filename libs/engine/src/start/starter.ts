@@ -197,6 +197,7 @@ export class Starter {
         message,
         hint: `Send the same values to get that run, or a new ${field} to start another.`,
         field,
+        run: seen ? uuid : undefined,
       },
     ];
   }

@@ -167,6 +167,8 @@ export class ValueCheck {
       }
       const read = readValue(name, value, parameter, viewpoint);
       if (readOnly && canonicalJson(value) !== canonicalJson(fallback)) refuse('PARAMETER_INVALID', 'is read-only');
+      else if ('fault' in read && own === null && parameter.type === 'entity')
+        refuse('PARAMETER_INVALID', 'has a default that is no entity which you may see');
       else if ('fault' in read) refuse('PARAMETER_INVALID', read.fault, read.hint);
       else values.push([name, read.value]);
     }

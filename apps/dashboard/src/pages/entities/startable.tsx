@@ -40,7 +40,7 @@ export function Startable({ entity }: { entity: string }): ReactNode {
                 </li>
               ))}
             </ul>
-            {processes.some(({ reason }) => /control:processes|collection/.test(reason ?? '')) && (
+            {processes.some(({ lacks }) => lacks) && (
               <p className="notice">An admin can give you the role operator here, or a token that may operate.</p>
             )}
           </>

@@ -60,7 +60,7 @@ const Which = ({ run }: { run: FittedDiagnosis }): ReactNode => (
   </p>
 );
 
-/** What may be done to the whole run. */
+/** What may be done to the whole run. The keys close a question that was put about an earlier attempt. */
 export function Controls({ run }: { run: FittedDiagnosis }): ReactNode {
   return offersOf(run)
     .filter(({ body }) => body.element === undefined)
@@ -73,7 +73,7 @@ export function Controls({ run }: { run: FittedDiagnosis }): ReactNode {
       }
       return (
         <ConfirmButton
-          key={action}
+          key={`${action} ${run.attempt}`}
           label={capital(action)}
           question={`${capital(action)} this run?`}
           tone={action === 'stop' ? 'danger' : undefined}
@@ -95,7 +95,7 @@ function wordingOf({ kind, element }: Waiting, { decision = '', outcome }: Offer
     : [decision, `Answer ${element} with “${decision}”?`];
 }
 
-/** What this person may say to one waiting step. */
+/** What this person may say to one waiting step. The keys close a question once the step waits anew. */
 export function Answers({ run, wait }: { run: FittedDiagnosis; wait: Waiting }): ReactNode {
   const own = offersOf(run).filter(({ body }) => body.element !== undefined && body.element === wait.element);
   const [first] = own;
@@ -109,7 +109,7 @@ export function Answers({ run, wait }: { run: FittedDiagnosis; wait: Waiting }):
         const tones = wait.kind === 'approval' ? ({ approve: 'primary', reject: 'danger' } as const) : undefined;
         return (
           <ConfirmButton
-            key={label}
+            key={`${label} ${run.attempt} ${wait.since}`}
             label={label}
             question={question}
             tone={tones?.[offer.body.decision as 'approve' | 'reject']}

@@ -21,8 +21,7 @@ export function inFormWords(hint: string): string {
 }
 
 /** One that no field of the form can mend. */
-export function OtherBlocker({ code, message, hint, field }: Blocker): ReactNode {
-  const run = /\brun ([\da-f-]{36})/.exec(message)?.[1];
+export function OtherBlocker({ code, message, hint, field, run }: Blocker): ReactNode {
   return (
     <div className="notice warn">
       <strong>{message}</strong>

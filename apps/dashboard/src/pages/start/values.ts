@@ -1,7 +1,6 @@
 import type { Parameter } from '#catalog/process-definitions';
 import type { NamedParameter } from '#engine/operations/find-processes';
 import type { StartForm } from '#engine/operations/get-start-form';
-import { isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 
 export interface Field extends Parameter {
@@ -21,6 +20,9 @@ export interface Entries {
   asJson: ReadonlySet<string>;
   skipped: ReadonlySet<string>;
 }
+
+const isObject = (value: unknown): value is JsonObject =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 function fieldAt(path: string[], { name, ...parameter }: NamedParameter, task?: string): Field {
   return { ...parameter, id: JSON.stringify(path), label: name, path, called: task ? `${task}.${name}` : name, task };

@@ -6,11 +6,11 @@ import type { Caller } from '#operations/caller';
 import { API_PREFIX } from '#operations/openapi';
 import { Refusal, quote } from '#operations/refusal';
 import { COLLECTIONS_HEADER } from '#operations/toolbox';
-import { PAGE_ROUTES } from './page.js';
 import { CSRF_HEADER } from './sessions.js';
 import type { Sessions } from './sessions.js';
 
 const HEALTH_ROUTES = new Set(['/healthz', '/readyz']);
+const PAGE_ROUTES = ['/', '/assets/*'];
 export const WEBHOOK_ROUTE = `${API_PREFIX}/sources/:source/webhook`;
 export const SESSION_ROUTE = `${API_PREFIX}/session`;
 const OPEN_ROUTES = new Set([

@@ -4,7 +4,6 @@ import fastifyStatic from '@fastify/static';
 import type { FastifyInstance } from 'fastify';
 
 const FOLDER = join(dirname(createRequire(import.meta.url).resolve('#package')), 'dist/page');
-export const PAGE_ROUTES = ['/', '/assets/*'];
 
 /** On every answer, so that an API's text cannot become a page either. */
 export const SAFETY_HEADERS = {

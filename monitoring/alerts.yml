@@ -75,10 +75,10 @@ groups:
         annotations:
           summary: 'Calls to {{ $labels.instance }} end in faults. Its log has the cause.'
       - alert: RunlensCallsSlow
-        # Those left out wait on purpose, or move whole files.
+        # Those left out wait on purpose, or move or read whole files.
         expr: >-
           histogram_quantile(0.95, sum without (interface) (rate(runlens_request_duration_seconds_bucket{
-          operation!~"wait_process_run|watch_process_runs|purge_run_logs|export_run|import_.*"}[10m]))) > 2.5
+          operation!~"wait_process_run|watch_process_runs|purge_run_logs|verify_store|rebuild_views|export_run|import_.*"}[10m]))) > 2.5
         for: 15m
         labels: { severity: warning }
         annotations:

@@ -1,6 +1,8 @@
 import { rmSync } from 'node:fs';
 import { describe, expect, it } from '@jest/globals';
 import { fileIn } from '#instance/data-folder';
+import { FileImport } from '#sources/import-files';
+import { storeOf } from '#sources/sync/source-store';
 import { openInstance, refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
 import { event, failedRun, iso, started } from './fixtures.js';
@@ -131,6 +133,39 @@ describe('an incident', () => {
     await failsNow(lens, 'live');
     await lens.restart();
     await after(3 * HOUR);
+    expect(messages()).toEqual(['Error: disk full']);
+  });
+
+  it('is not read into an old log that has no times, whose file is new', async () => {
+    await define();
+    const files = new FileImport({});
+    files.addLog({ path: 'copied.log', text: 'Error: disk full\n', modifiedAt: lens.clock.now });
+    const text = `${iso(lens.clock.now - 1000)} Starting\n${iso(lens.clock.now)} Error: timed out\n`;
+    files.addLog({ path: 'dated.log', text, modifiedAt: lens.clock.now });
+    await lens.report([...files.events()]);
+    await after();
+    expect((await lens.list({ status: 'Failed', countOnly: true })).total).toBe(2);
+    expect(messages()).toEqual([expect.stringContaining('timed out')]);
+  });
+
+  it('is announced when its Source finds it after an outage, but not from an import or a first sync', async () => {
+    const source = (slug: string) => lens.apply({ kind: 'Source', slug, type: 'github', path: slug });
+    const failure = (cause: string, ms: number) =>
+      ago(lens, ms, failedRun(cause, { source: 'github', log: `Error: ${cause}\n` }));
+    const finds = (slug: string, events: any[]) => {
+      const { services, access } = lens.instance;
+      const definition = services.catalog.of('Source').withKey(slug)!;
+      return storeOf(definition, (user) => access.callerFrom({ user }), services).report(events);
+    };
+    await define();
+    await source('acme');
+    lens.clock.now += 5 * HOUR;
+    await finds('acme', failure('disk full', 4 * HOUR));
+    await lens.report(failure('timed out', 4 * HOUR));
+    lens.clock.now += 1;
+    await source('other');
+    await finds('other', failure('no such host', 3 * HOUR));
+    await after();
     expect(messages()).toEqual(['Error: disk full']);
   });
 

@@ -24,7 +24,7 @@ import { storageRefusal } from './storage-refusal.js';
 import { openViews } from './views.js';
 
 /** Raise it whenever a view stores something else, or the same events give another row. Views are then rebuilt. */
-const VIEWS_VERSION = 8;
+const VIEWS_VERSION = 9;
 /** How long effects under way may take to finish when the process is asked to stop. */
 export const PATIENCE_MS = 10_000;
 

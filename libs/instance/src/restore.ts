@@ -26,6 +26,8 @@ export interface Restored {
   key: string;
   pausedRuns: string[];
   rejectedConfirmations: number;
+  /** Of Notifications. They were waiting at the backup, and may have been delivered since. */
+  droppedMessages: number;
 }
 
 function checkEmpty(folder: string): void {
@@ -61,7 +63,8 @@ async function holdOpenWork({
   engine,
   confirmations,
   follower,
-}: Services): Promise<Pick<Restored, 'pausedRuns' | 'rejectedConfirmations'>> {
+  notifier,
+}: Services): Promise<Pick<Restored, 'pausedRuns' | 'rejectedConfirmations' | 'droppedMessages'>> {
   const pausedRuns: string[] = [];
   for (const uuids = activeRuns.uuids(); uuids.length > 0;) {
     const some = uuids.splice(0, PAUSED_AT_ONCE);
@@ -73,7 +76,7 @@ async function holdOpenWork({
   const comment = 'The store was restored from a backup, and the call may have been made since.';
   for (const user of new Set(held.map(({ origin }) => origin.user)))
     await confirmations.rejectAllOf(user, ADMIN, comment);
-  return { pausedRuns, rejectedConfirmations: held.length };
+  return { pausedRuns, rejectedConfirmations: held.length, droppedMessages: await notifier.startAfresh() };
 }
 
 async function restoreInto(options: InstanceOptions, from: string, key: string): Promise<Restored> {

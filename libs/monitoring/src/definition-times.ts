@@ -8,7 +8,7 @@ const READ_EVENTS = 1000;
 
 /** What decides which runs the definition is about. */
 function reachOf(item: Defined): object | undefined {
-  if (item.kind === 'Source') return [item.deleted, item.type, item.apiUrl, item.path];
+  if (item.kind === 'Source') return [item.deleted, item.type, item.apiUrl, item.path, item.exclude ?? []];
   if (item.kind !== 'Notification') return undefined;
   const { deleted, events, team, process, entity, resource, source, labels } = item;
   return { deleted, events, team, process, entity, resource, source, labels };

@@ -57,6 +57,9 @@ export async function restoreBackup(
       : `The encryption key is in ${done.key}`,
     ...pausedLines(done),
     ...(done.rejectedConfirmations > 0 ? [`Held calls, now rejected: ${done.rejectedConfirmations}.`] : []),
+    ...(done.droppedMessages > 0
+      ? [`Waiting notifications, dropped since they may have been sent: ${done.droppedMessages}.`]
+      : []),
     'Tokens and rights are as they were at the backup. Revoke again any that you have revoked since.',
   );
 }

@@ -20,7 +20,8 @@ export async function findApprovals(look: Look, before: Marks): Promise<Found> {
   const marks: Marks = new Map();
   const events: LedgerEvent[] = [];
   for (const id of due.slice(0, LOADS_PER_LOOK)) {
-    if (events.length >= room) break;
+    // A rebuild gives the rows other ids.
+    if (events.length >= room || index.table !== table) break;
     marks.set(id, { until: now + AGAIN_MS });
     const uuid = index.uuidAt(id);
     const run = uuid && isWanted(definition, id, services) && (await runs.latest(uuid));

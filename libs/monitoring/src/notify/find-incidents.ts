@@ -80,7 +80,11 @@ export async function findIncidents(look: Look, before: Marks): Promise<Found> {
     const data = { ...sighting, key: sealer.digest(fingerprint), id: noticeIdOf(look, run, sighting.attempt) };
     const last = latest.get(data.key) ?? ledger.incidents[data.key];
     const told = ledger.told[data.id];
-    if (told && told.key !== data.key) events.push({ type: 'IncidentSeen', data });
+    if (told && told.key !== data.key) {
+      // A purge changes the fingerprint too, but the incident that was announced goes on.
+      if (purgeOf(await services.runs.load(run), sighting.attempt)) return Infinity;
+      events.push({ type: 'IncidentSeen', data });
+    }
     if (last && at <= last.at) return Infinity;
     if (!told && goesOn(last, at, look)) {
       // Failures that only pass through a fingerprint while their logs are on the way must not keep its incident open.
@@ -96,7 +100,10 @@ export async function findIncidents(look: Look, before: Marks): Promise<Found> {
     return Infinity;
   }
 
-  for (const id of dueRows(look, before).slice(0, ROWS_PER_LOOK))
+  for (const id of dueRows(look, before).slice(0, ROWS_PER_LOOK)) {
+    // A rebuild gives the rows other ids.
+    if (index.table !== table) break;
     marks.set(id, { failure: table.columns.failure[id], until: await judge(id) });
+  }
   return { events: [...events, ...continued.values()], marks };
 }

@@ -39,6 +39,8 @@ export interface Ledger {
   /** The destination asked for a rest. */
   restUntil?: number;
   abandonedAt: number[];
+  /** When the store was restored. The old store may have announced whatever happened before. */
+  restoredAt?: number;
 }
 
 export type LedgerEvent =
@@ -50,6 +52,7 @@ export type LedgerEvent =
   /** With no `retryAt`, it is given up. */
   | { type: 'DeliveryFailed'; data: { id: string; try: number; error: string; retryAt?: number; restUntil?: number } }
   | { type: 'NoticeDelivered' | 'NoticeWithdrawn'; data: { id: string } }
+  | { type: 'LedgerRestored'; data: object }
   | { type: 'LedgerSummarised'; data: Ledger };
 
 export function emptyLedger(): Ledger {
@@ -66,6 +69,15 @@ function see({ incidents, told }: Ledger, { id, key, run, attempt, at }: Sightin
   before.key = key;
 }
 
+/** Nobody is known to have heard of the incident, so its next failure is announced, unless a later one already was. */
+function drop({ pending, told, incidents }: Ledger, id: string): void {
+  const notice = pending[id];
+  delete pending[id];
+  if (notice?.occasion !== 'incident') return;
+  const { key } = told[id] ?? notice;
+  if (!Object.values(told).some((other) => other.key === key && other.at > notice.at)) delete incidents[key];
+}
+
 function fail(ledger: Ledger, data: (LedgerEvent & { type: 'DeliveryFailed' })['data'], at: number): void {
   const { id, error, retryAt, restUntil } = data;
   const notice = ledger.pending[id];
@@ -74,7 +86,7 @@ function fail(ledger: Ledger, data: (LedgerEvent & { type: 'DeliveryFailed' })['
   Object.assign(ledger, { failure: { since: ledger.failure?.since ?? at, at, error }, restUntil });
   if (retryAt !== undefined) Object.assign(notice, { error, dueAt: retryAt });
   else {
-    delete ledger.pending[id];
+    drop(ledger, id);
     ledger.abandonedAt.push(at);
   }
 }
@@ -98,9 +110,15 @@ export function evolve(ledger: Ledger, { type, data }: LedgerEvent, recordedAt: 
       fail(ledger, data, recordedAt);
       break;
     case 'NoticeDelivered':
-    case 'NoticeWithdrawn':
       delete ledger.pending[data.id];
-      if (type === 'NoticeDelivered') ledger.failure = undefined;
+      ledger.failure = undefined;
+      break;
+    case 'NoticeWithdrawn':
+      drop(ledger, data.id);
+      break;
+    case 'LedgerRestored':
+      for (const id of Object.keys(ledger.pending)) drop(ledger, id);
+      Object.assign(ledger, { restoredAt: recordedAt, failure: undefined });
       break;
     case 'LedgerSummarised':
       Object.assign(ledger, { failure: undefined, restUntil: undefined }, data);

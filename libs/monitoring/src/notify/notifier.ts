@@ -111,6 +111,19 @@ export class Notifier {
     });
   }
 
+  /** For a store that was just restored. Gives the number of waiting messages that it dropped. */
+  async startAfresh(): Promise<number> {
+    let dropped = 0;
+    for (const definition of this.services.catalog.of('Notification').sorted()) {
+      const { waiting } = await this.channelOf(definition).stream.change(({ pending }) => ({
+        events: [{ type: 'LedgerRestored', data: {} }],
+        waiting: Object.keys(pending).length,
+      }));
+      dropped += waiting;
+    }
+    return dropped;
+  }
+
   private channelOf({ uuid }: NotificationDefinition): Channel {
     if (!this.channels.has(uuid)) this.channels.set(uuid, { stream: new LedgerStream(this.services.log, uuid) });
     return this.channels.get(uuid)!;
@@ -130,7 +143,7 @@ export class Notifier {
         channel.seen = { table, definition, marks: { approval: new Map(), incident: new Map() } };
       const marks = channel.seen.marks[occasion];
       const found = await stream.change((ledger) => {
-        const from = Math.max(since, services.now() - LOOK_BACK_MS);
+        const from = Math.max(since, ledger.restoredAt ?? 0, services.now() - LOOK_BACK_MS);
         const room = MAX_PENDING - Object.keys(ledger.pending).length;
         return find({ definition, ledger, from, room, times, services }, marks);
       });

@@ -198,6 +198,7 @@ export class RunIndex implements View {
         conditions: flags ? 0 : conditionsOf(attempt).reduce((bits, name) => bits | (1 << CONDITIONS.indexOf(name)), 0),
         holdsLogs: Number(run.holdsLogs === true),
         imported: Number(run.imported === true),
+        sourced: Number(run.via !== undefined),
         startKnown: Number(attempt.startedAt !== undefined),
       };
       table.set(id, row, run.changedAt);

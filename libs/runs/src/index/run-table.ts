@@ -50,6 +50,8 @@ const TYPES = {
   holdsLogs: Uint8Array,
   /** 1 for a run that came from a recording. */
   imported: Uint8Array,
+  /** 1 for a run that a Source brought in. */
+  sourced: Uint8Array,
 };
 type ColumnName = keyof typeof TYPES;
 const NAMES = Object.keys(TYPES) as ColumnName[];

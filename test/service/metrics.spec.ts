@@ -57,6 +57,14 @@ it('tells of runs that wait, and of a lost one for an hour', async () => {
   expect((await scrape(lens))['runs_lost{process="deploy"}']).toBe(0);
 });
 
+it('counts no approval in an old snapshot', async () => {
+  await lens.report(ago(lens, 2 * DAY, [started('a'), event('a', 'ApprovalRequested', { step: 'go' })]));
+  expect(await scrape(lens)).toMatchObject({
+    'runs_active{process="deploy",status="Wait"}': 1,
+    'runs_awaiting_approval{process="deploy"}': 0,
+  });
+});
+
 it('does not move for old runs, a recording, a restart, a rebuild or retention', async () => {
   await failsNow(lens, 'live');
   const before = await ofRuns();

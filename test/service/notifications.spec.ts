@@ -1,5 +1,5 @@
 import { rmSync } from 'node:fs';
-import { describe, expect, it } from '@jest/globals';
+import { describe, expect, it, jest } from '@jest/globals';
 import { fileIn } from '#instance/data-folder';
 import { FileImport } from '#sources/import-files';
 import { storeOf } from '#sources/sync/source-store';
@@ -84,6 +84,20 @@ describe('an incident', () => {
     await failsNow(lens, 'last');
     await after();
     expect(bodies()).toHaveLength(1);
+  });
+
+  it('is not looked for while nothing changes, and is found as soon as something does', async () => {
+    await define({ events: 'incident' });
+    await failsNow(lens, 'a');
+    await after();
+    await after(1000);
+    const scans = jest.spyOn(lens.instance.services.index.table.words.source, 'codeOf');
+    await after(1000);
+    expect(scans).not.toHaveBeenCalled();
+    await failsNow(lens, 'b', { log: 'Error: timed out\n' });
+    for (const ms of [1000, 1000, 8000]) await after(ms);
+    expect(scans).toHaveBeenCalled();
+    expect(messages()).toEqual(['Error: disk full', 'Error: timed out']);
   });
 
   it('waits for a log that is a little late', async () => {

@@ -75,7 +75,10 @@ export function addRunGauges(
   const lost = gauges.add('runs_lost', 'Unfinished runs whose lease or heartbeat lapsed in the last hour.', 'process');
 
   const { table } = services.index;
-  const { finishedAt, leaseUntil } = table.columns;
+  const { finishedAt, leaseUntil, arrivedAt, time, sourced } = table.columns;
+  // Nothing will ever report the decision on an old snapshot, so its alert would never end.
+  const awaitsApproval = (id: number): boolean =>
+    hasCondition(table, id, 'awaitingApproval') && (sourced[id] === 1 || arrivedAt[id]! - time[id]! <= DAY_MS);
   const now = services.now();
   const rows = {
     ended: endedRows(services, times, now - DAY_MS, now + 1, ENDED_RUN_STATUSES),
@@ -96,7 +99,7 @@ export function addRunGauges(
     }
     const countOf = statusCounts(table, active);
     for (const status of ACTIVE_STATUSES) unfinished.set({ process, status }, countOf(status));
-    approvals.set({ process }, active.filter((id) => hasCondition(table, id, 'awaitingApproval')).length);
+    approvals.set({ process }, active.filter(awaitsApproval).length);
     inDoubt.set({ process }, active.filter((id) => hasCondition(table, id, 'inDoubt')).length);
     lost.set({ process }, active.filter((id) => leaseUntil[id]! < now && leaseUntil[id]! >= now - HOUR_MS).length);
   }

@@ -15,6 +15,8 @@ import type { Found, Look, Mark, Marks } from './subjects.js';
 const SETTLE_MS = 10_000;
 const AWAIT_LOG_MS = 60_000;
 const ROWS_PER_LOOK = 2000;
+/** A failure that is dated ahead comes into view with no row being written. */
+const MAX_IDLE_MS = 60_000;
 
 /** When the failure's fingerprint can be trusted not to change; never, where a purge has taken its cause away. */
 async function settledAt(
@@ -45,17 +47,20 @@ function goesOn(last: Sighting | undefined, at: number, { definition, services }
   return gap < FORGOTTEN_AFTER_MS && (gap <= parseDuration(definition.quietFor)! || !isMended(last!, services));
 }
 
-/** The rows that are due for a look, oldest first. */
-function dueRows({ from, times, services }: Look, marks: Marks): Uint32Array {
+/** The rows that are due for a look, oldest first, and when the next of the others is. */
+function dueRows({ from, times, services }: Look, marks: Marks): { due: Uint32Array; nextAt: number } {
   const { failure, finishedAt } = services.index.table.columns;
   const now = services.now();
   const ids = endedRows(services, times, from, now + LATE_MS, FAILED_RUN_STATUSES).ids();
   pruneMarks(marks, ids);
+  let nextAt = now + MAX_IDLE_MS;
   const isDue = (id: number): boolean => {
     const mark = marks.get(id);
+    if (mark) nextAt = Math.min(nextAt, mark.until);
     return !mark || mark.failure !== failure[id] || mark.until <= now;
   };
-  return ids.filter(isDue).toSorted((a, b) => finishedAt[a]! - finishedAt[b]!);
+  const due = ids.filter(isDue).toSorted((a, b) => finishedAt[a]! - finishedAt[b]!);
+  return { due, nextAt };
 }
 
 /** The failures that begin an incident, and the latest of each incident that goes on. */
@@ -100,10 +105,11 @@ export async function findIncidents(look: Look, before: Marks): Promise<Found> {
     return Infinity;
   }
 
-  for (const id of dueRows(look, before).slice(0, ROWS_PER_LOOK)) {
+  const { due, nextAt } = dueRows(look, before);
+  for (const id of due.slice(0, ROWS_PER_LOOK)) {
     // A rebuild gives the rows other ids.
     if (index.table !== table) break;
     marks.set(id, { failure: table.columns.failure[id], until: await judge(id) });
   }
-  return { events: [...events, ...continued.values()], marks };
+  return { events: [...events, ...continued.values()], marks, idleUntil: due.length === 0 ? nextAt : undefined };
 }

@@ -33,11 +33,17 @@ export interface Health {
   abandoned: number;
 }
 
+interface Progress {
+  marks: Marks;
+  /** No look is needed before `until`, while the table has this version. */
+  idle?: { version: number; until: number };
+}
+
 /** The work on one Notification. */
 interface Channel {
   stream: LedgerStream;
   /** Marks name rows of one table, and hold for one version of the definition. */
-  seen?: { table: RunTable; definition: NotificationDefinition; marks: Record<Occasion, Marks> };
+  seen?: { table: RunTable; definition: NotificationDefinition; progress: Record<Occasion, Progress> };
   turn?: Promise<void>;
 }
 
@@ -140,14 +146,21 @@ export class Notifier {
       if (!holds() || definition.events?.includes(occasion) === false) continue;
       const { table } = services.index;
       if (channel.seen?.table !== table || channel.seen.definition !== definition)
-        channel.seen = { table, definition, marks: { approval: new Map(), incident: new Map() } };
-      const marks = channel.seen.marks[occasion];
+        channel.seen = {
+          table,
+          definition,
+          progress: { approval: { marks: new Map() }, incident: { marks: new Map() } },
+        };
+      const progress = channel.seen.progress[occasion];
+      const [{ marks, idle }, { version }] = [progress, table];
+      if (idle?.version === version && services.now() < idle.until) continue;
       const found = await stream.change((ledger) => {
         const from = Math.max(since, ledger.restoredAt ?? 0, services.now() - LOOK_BACK_MS);
         const room = MAX_PENDING - Object.keys(ledger.pending).length;
         return find({ definition, ledger, from, room, times, services }, marks);
       });
       for (const [id, mark] of found.marks) marks.set(id, mark);
+      progress.idle = { version, until: found.idleUntil ?? 0 };
     }
     for (let sent = 0; sent < SENDS_PER_TURN && holds(); sent++)
       if (!(await deliverNext({ definition, since, stream, baseUrl, services }))) break;

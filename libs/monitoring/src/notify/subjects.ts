@@ -26,6 +26,8 @@ export interface Look {
 export interface Found {
   events: LedgerEvent[];
   marks: Marks;
+  /** Until then a further look would find nothing, unless a row is written. */
+  idleUntil?: number;
 }
 
 /** Until when a row needs no look, provided that it keeps its fingerprint. It only saves work. */

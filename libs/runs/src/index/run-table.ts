@@ -85,6 +85,8 @@ function allocate(rows: number): Columns {
 export class RunTable {
   columns: Columns;
   size = 0;
+  /** Goes up whenever a row is written. */
+  version = 0;
   readonly words = Object.fromEntries(WORD_COLUMNS.map((name) => [name, new Dictionary()])) as Record<
     WordColumn,
     Dictionary
@@ -114,6 +116,7 @@ export class RunTable {
 
   /** Writes a row; `size` is the id of a new one. `at` is when the log took the event behind the change. */
   set(id: number, row: Row, at: number): void {
+    this.version++;
     const block = Math.floor(id / BLOCK_ROWS);
     if (id === this.size || this.columns.scope[id] !== row.scope) {
       this.scopeVersions[block] = (this.scopeVersions[block] ?? 0) + 1;

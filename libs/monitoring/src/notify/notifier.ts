@@ -33,11 +33,17 @@ export interface Health {
   abandoned: number;
 }
 
+interface Progress {
+  marks: Marks;
+  /** No look is needed before `until`, while the table has this version. */
+  idle?: { version: number; until: number };
+}
+
 /** The work on one Notification. */
 interface Channel {
   stream: LedgerStream;
   /** Marks name rows of one table, and hold for one version of the definition. */
-  seen?: { table: RunTable; definition: NotificationDefinition; marks: Record<Occasion, Marks> };
+  seen?: { table: RunTable; definition: NotificationDefinition; progress: Record<Occasion, Progress> };
   turn?: Promise<void>;
 }
 
@@ -111,6 +117,19 @@ export class Notifier {
     });
   }
 
+  /** For a store that was just restored. Gives the number of waiting messages that it dropped. */
+  async startAfresh(): Promise<number> {
+    let dropped = 0;
+    for (const definition of this.services.catalog.of('Notification').sorted()) {
+      const { waiting } = await this.channelOf(definition).stream.change(({ pending }) => ({
+        events: [{ type: 'LedgerRestored', data: {} }],
+        waiting: Object.keys(pending).length,
+      }));
+      dropped += waiting;
+    }
+    return dropped;
+  }
+
   private channelOf({ uuid }: NotificationDefinition): Channel {
     if (!this.channels.has(uuid)) this.channels.set(uuid, { stream: new LedgerStream(this.services.log, uuid) });
     return this.channels.get(uuid)!;
@@ -127,14 +146,21 @@ export class Notifier {
       if (!holds() || definition.events?.includes(occasion) === false) continue;
       const { table } = services.index;
       if (channel.seen?.table !== table || channel.seen.definition !== definition)
-        channel.seen = { table, definition, marks: { approval: new Map(), incident: new Map() } };
-      const marks = channel.seen.marks[occasion];
+        channel.seen = {
+          table,
+          definition,
+          progress: { approval: { marks: new Map() }, incident: { marks: new Map() } },
+        };
+      const progress = channel.seen.progress[occasion];
+      const [{ marks, idle }, { version }] = [progress, table];
+      if (idle?.version === version && services.now() < idle.until) continue;
       const found = await stream.change((ledger) => {
-        const from = Math.max(since, services.now() - LOOK_BACK_MS);
+        const from = Math.max(since, ledger.restoredAt ?? 0, services.now() - LOOK_BACK_MS);
         const room = MAX_PENDING - Object.keys(ledger.pending).length;
         return find({ definition, ledger, from, room, times, services }, marks);
       });
       for (const [id, mark] of found.marks) marks.set(id, mark);
+      progress.idle = { version, until: found.idleUntil ?? 0 };
     }
     for (let sent = 0; sent < SENDS_PER_TURN && holds(); sent++)
       if (!(await deliverNext({ definition, since, stream, baseUrl, services }))) break;

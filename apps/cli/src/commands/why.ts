@@ -128,7 +128,9 @@ export async function why(
   const hidden = Number(run.omitted?.steps ?? 0);
   print(
     paint('bold', run.summary),
-    ...(asOf ? [`This is how it stood ${run.asOf ? `at ${clock(localZone())(run.asOf)}` : `after event ${asOf}`}.`] : []),
+    ...(asOf
+      ? [`This is how it stood ${run.asOf ? `at ${clock(localZone())(run.asOf)}` : `after event ${asOf}`}.`]
+      : []),
     '',
     ...(await table(undefined, factsOf(run))),
     ...(run.failureReason ? evidenceOf(run.failureReason) : []),

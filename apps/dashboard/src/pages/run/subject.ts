@@ -3,8 +3,6 @@ import { at } from '../../api.js';
 import type { Request } from '../../api.js';
 import { linkHere } from '../../place.js';
 
-export const MOST_BYTES = 1_048_576;
-
 /** The attempt that the page shows, and the point in its events if that is not the present. */
 export interface Subject {
   run: FittedDiagnosis;

@@ -5,7 +5,8 @@ import { useAnswer } from '../../queries.js';
 import { Facts } from '../../ui/facts.js';
 import { Empty, Hints, Loaded } from '../../ui/states.js';
 import { LeftOut } from './left-out.js';
-import { MOST_BYTES, partOf } from './subject.js';
+import { ROOMY } from '../../every-item.js';
+import { partOf } from './subject.js';
 import type { Subject } from './subject.js';
 
 export function Values({ values }: { values: JsonObject | null }): ReactNode {
@@ -58,7 +59,7 @@ export function Inputs({ run }: Subject): ReactNode {
 }
 
 export function Store(subject: Subject): ReactNode {
-  const query = useAnswer<StoreAnswer>(partOf(subject, 'store', { maxBytes: MOST_BYTES }), { live: true, keep: true });
+  const query = useAnswer<StoreAnswer>(partOf(subject, 'store', ROOMY), { live: true, keep: true });
   return (
     <Loaded query={query}>
       {({ store, hints }) => (

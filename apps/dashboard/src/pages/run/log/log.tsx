@@ -8,7 +8,8 @@ import { go, usePlace } from '../../../place.js';
 import { useAnswer } from '../../../queries.js';
 import { Empty, Hints, Loaded } from '../../../ui/states.js';
 import { SearchBox } from '../search-box.js';
-import { MOST_BYTES, countIn, logLink, partOf } from '../subject.js';
+import { ROOMY } from '../../../every-item.js';
+import { countIn, logLink, partOf } from '../subject.js';
 import type { Subject } from '../subject.js';
 import { readLog } from './log-source.js';
 import { Viewer } from './viewer.js';
@@ -20,7 +21,7 @@ const LISTED_STEPS = 300;
 function Choice({ subject, head }: { subject: Subject; head: LogAnswer | undefined }): ReactNode {
   const [search, setSearch] = useState('');
   const element = head?.element ?? undefined;
-  const wanted = { logged: true, search: search || undefined, limit: LISTED_STEPS, maxBytes: MOST_BYTES };
+  const wanted = { logged: true, search: search || undefined, limit: LISTED_STEPS, ...ROOMY };
   const steps = useAnswer<StepsAnswer>(partOf(subject, 'steps', wanted), { live: true, keep: true }).data;
   const own = useAnswer<StepsAnswer>(partOf(subject, 'steps', { element }), { live: true, enabled: Boolean(element) });
   const [listed, tries] = [steps?.items ?? [], own.data?.items[0]?.tries ?? []];

@@ -6,7 +6,8 @@ import { linkHere } from '../../../place.js';
 import { useAnswer } from '../../../queries.js';
 import { toneOf } from '../../../ui/facts.js';
 import { Hints, Loaded } from '../../../ui/states.js';
-import { MOST_BYTES, partOf } from '../subject.js';
+import { ROOMY } from '../../../every-item.js';
+import { partOf } from '../subject.js';
 import type { Subject } from '../subject.js';
 
 const NODE = { width: 124, height: 46 };
@@ -109,7 +110,7 @@ function Drawn({ elements, version }: { elements: GraphElement[]; version: strin
 }
 
 export function Graph(subject: Subject): ReactNode {
-  const query = useAnswer<GraphAnswer>(partOf(subject, 'graph', { maxBytes: MOST_BYTES }), { live: true, keep: true });
+  const query = useAnswer<GraphAnswer>(partOf(subject, 'graph', ROOMY), { live: true, keep: true });
   return (
     <Loaded query={query}>
       {({ elements, definitionVersion, hints }) => (

@@ -11,7 +11,8 @@ import { Empty, Loaded } from '../../../ui/states.js';
 import { Rows, indicesOf } from '../rows.js';
 import type { Slice } from '../rows.js';
 import { SearchBox } from '../search-box.js';
-import { MOST_BYTES, partOf } from '../subject.js';
+import { ROOMY } from '../../../every-item.js';
+import { partOf } from '../subject.js';
 import type { Subject } from '../subject.js';
 import { StepLine } from './step-line.js';
 import type { Scale } from './step-line.js';
@@ -23,7 +24,7 @@ const ROW_HEIGHT = 32;
 const KNOWN_PART = 88;
 
 function useBlock({ path, query }: Request, block: number): UseQueryResult<StepsAnswer> {
-  const paging = { offset: block * BLOCK, limit: BLOCK, maxBytes: MOST_BYTES };
+  const paging = { offset: block * BLOCK, limit: BLOCK, ...ROOMY };
   return useAnswer({ path, query: { ...query, ...paging } }, { live: true, keep: true });
 }
 

@@ -186,8 +186,9 @@ describe('REST', () => {
     expect(new Set(routes.map(([name]) => name))).toEqual(
       new Set(names.filter((name) => !name.startsWith('curated_'))),
     );
-    for (const [, route] of routes) {
-      const { status, json } = await send(server, route.replace(/\{\w+\}/g, 'absent'));
+    for (const [name, route] of routes) {
+      const body = name === 'watch_process_runs' ? { timeoutSeconds: 0 } : undefined;
+      const { status, json } = await send(server, route.replace(/\{\w+\}/g, 'absent'), body);
       expect(status).toBeLessThan(500);
       expect(json?.error?.message ?? '').not.toContain('no route');
     }

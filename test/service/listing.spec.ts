@@ -24,7 +24,7 @@ it('answers the same when every optional argument is passed at its default, or a
   const reads = (await lens.instance.toolbox({}).list()).filter(({ name }) =>
     /^(list_process|get_process_run|get_run_|curated_get_process_inst|describe_me)/.test(name),
   );
-  expect(reads).toHaveLength(6);
+  expect(reads).toHaveLength(9);
   for (const { name, inputSchema } of reads) {
     const needed = Object.fromEntries((inputSchema.required ?? []).map((field) => [field, 'r1']));
     expect(await lens.call(name, { ...defaultsOf(inputSchema), ...needed })).toEqual(await lens.call(name, needed));

@@ -28,7 +28,7 @@ export function send(
         .then((answer) => ({
           status: incoming.statusCode!,
           headers: incoming.headers,
-          json: answer && !incoming.headers['content-type']?.startsWith('text/plain') ? JSON.parse(answer) : undefined,
+          json: answer && !incoming.headers['content-type']?.startsWith('text/') ? JSON.parse(answer) : undefined,
         }))
         .then(resolve, reject);
     })

@@ -18,7 +18,7 @@ const WINDOWS = {
 
 /** Notes the time from the start of navigation to the frame after the last part of the overview has its answer. */
 const STOPWATCH = `window.drawn = new Promise((resolve) => {
-  const look = () => document.querySelector('.overview') && !document.querySelector('.loading')
+  const look = () => document.querySelector('.overview .chart a') && !document.querySelector('.loading')
     ? setTimeout(() => resolve(performance.now()))
     : requestAnimationFrame(look);
   requestAnimationFrame(look);
@@ -39,7 +39,7 @@ async function drawMs(page: Page, address: string): Promise<number> {
   await page.goto(address, { waitUntil: 'commit' });
   const ms = await page.evaluate<number>('drawn');
   assert.deepEqual(await page.getByRole('alert').allInnerTexts(), []);
-  assert.ok((await page.locator('.chart-bar a').count()) > 0, 'The overview has no bars.');
+  assert.ok((await page.locator('.chart a').count()) > 0, 'The overview has no bars.');
   return ms;
 }
 

@@ -10,13 +10,13 @@ import type { Server } from './server.js';
 const PROBE_EVERY_MS = 100;
 
 /** Seconds for the work, and the median and longest wait in ms of a caller who counts runs meanwhile. */
-async function whileAsked(server: Server, count: number, work: () => Promise<unknown>): Promise<number[]> {
+async function whileAsked(server: Server, work: () => Promise<unknown>): Promise<number[]> {
   const waits: number[] = [];
   const done = new AbortController();
-  const ask = async (): Promise<void> => {
-    const { total } = await server.rest<{ total: number }>('/process-runs/query', { countOnly: true });
-    assert.equal(total, count);
-  };
+  const count = async (): Promise<number> =>
+    (await server.rest<{ total: number }>('/process-runs/query', { countOnly: true })).total;
+  const before = await count();
+  const ask = async (): Promise<void> => assert.equal(await count(), before);
   const asking = async (): Promise<void> => {
     for (; !done.signal.aborted; await sleep(PROBE_EVERY_MS)) waits.push(await timeMs(ask));
   };
@@ -30,8 +30,8 @@ async function measure(folder: string, count: number): Promise<(string | number)
   const server = await startServer(folder);
   try {
     if (!loaded) await loadRunlens(server, count, Date.now());
-    const [seconds, ...waits] = await whileAsked(server, count, () => server.rest('/store/rebuild', {}));
-    const verified = await whileAsked(server, count, async () =>
+    const [seconds, ...waits] = await whileAsked(server, () => server.rest('/store/rebuild', {}));
+    const verified = await whileAsked(server, async () =>
       assert.equal((await server.rest<{ ok: boolean }>('/store/verification')).ok, true),
     );
     return [count.toLocaleString('en'), seconds!, (seconds! * 1e6) / count, ...waits, ...verified];

@@ -51,6 +51,13 @@ async function project(type: string) {
   };
 }
 
+it('packs the page, with every file that it names', async () => {
+  const page = join((await project('module')).cwd, 'node_modules/runlens/dist/page');
+  const named = readFileSync(join(page, 'index.html'), 'utf8').match(/(?<=assets\/)[^"]+/g)!;
+  expect(named).toContainEqual(expect.stringMatching(/\.js$/));
+  expect(readdirSync(join(page, 'assets'))).toEqual(expect.arrayContaining(named));
+});
+
 describe('export --jest', () => {
   it.each(['commonjs', 'module'])('gives a %s project a test that is red until the gateway is mended', async (type) => {
     const { cwd, jest } = await project(type);

@@ -162,10 +162,10 @@ describe('an incident', () => {
     expect(messages()).toEqual([expect.stringContaining('timed out')]);
   });
 
-  it('is announced when its Source finds it after an outage, but not from an import or a first sync', async () => {
+  it('is announced when its Source finds it after an outage, but not from an import, a first sync or a new repository', async () => {
     const source = (slug: string) => lens.apply({ kind: 'Source', slug, type: 'github', path: slug });
-    const failure = (cause: string, ms: number) =>
-      ago(lens, ms, failedRun(cause, { source: 'github', log: `Error: ${cause}\n` }));
+    const failure = (cause: string, ms: number, entity = 'repositories/acme/old') =>
+      ago(lens, ms, failedRun(cause, { source: 'github', entity, log: `Error: ${cause}\n` }));
     const finds = (slug: string, events: any[]) => {
       const { services, access } = lens.instance;
       const definition = services.catalog.of('Source').withKey(slug)!;
@@ -173,8 +173,10 @@ describe('an incident', () => {
     };
     await define();
     await source('acme');
+    await finds('acme', failure('long ago', 48 * HOUR));
     lens.clock.now += 5 * HOUR;
     await finds('acme', failure('disk full', 4 * HOUR));
+    await finds('acme', failure('access denied', 4 * HOUR, 'repositories/acme/new'));
     await lens.report(failure('timed out', 4 * HOUR));
     lens.clock.now += 1;
     await source('other');

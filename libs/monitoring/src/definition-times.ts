@@ -9,12 +9,13 @@ const READ_EVENTS = 1000;
 /** What decides which runs the definition is about. */
 function reachOf(item: Defined): object | undefined {
   if (item.kind === 'Source') return [item.deleted, item.type, item.apiUrl, item.path, item.exclude ?? []];
+  if (item.kind === 'Entity') return [item.deleted];
   if (item.kind !== 'Notification') return undefined;
   const { deleted, events, team, process, entity, resource, source, labels } = item;
   return { deleted, events, team, process, entity, resource, source, labels };
 }
 
-/** Since when each Source and Notification has been about the runs that it is about now, by the log's clock. */
+/** Since when each Source, Notification and entity has been about the runs that it is about now, by the log's clock. */
 export class DefinitionTimes {
   private readonly known = new Map<string, { reach: string; since: number }>();
   private revision = 0;
@@ -28,7 +29,7 @@ export class DefinitionTimes {
   }
 
   /** Infinity for one that was defined after the last catch-up. */
-  since({ uuid }: Defined<'Source' | 'Notification'>): number {
+  since({ uuid }: Pick<Defined, 'uuid'>): number {
     return this.known.get(uuid)?.since ?? Infinity;
   }
 

@@ -45,15 +45,16 @@ export function newsTest(
     const lateMs = LATE_MS + (source.poll ? parseDuration(source.interval)! : 0);
     if (code !== undefined) (byCode[code] ??= []).push({ since: times.since(source), lateMs });
   }
-  const { arrivedAt, source, imported, sourced, startKnown } = table.columns;
+  const { arrivedAt, source, scope, imported, sourced, startKnown } = table.columns;
   const plainLog = table.words.source.codeOf('file');
   return (id, at) => {
     // A log without times is dated by its file, and a copy of an old one looks new.
     if (imported[id] || (source[id] === plainLog && !startKnown[id])) return false;
     const [arrival, sources] = [arrivedAt[id]!, byCode[source[id]!]];
     if (sources === undefined || sources.every(({ since }) => since > arrival)) return arrival - at <= LATE_MS;
-    // What a Source was already watching for is news even after an outage. A newer Source may be on its first sync.
-    if (sourced[id] && sources.every(({ since }) => since <= at || since > arrival)) return arrival - at <= DAY_MS;
+    // What a Source was already watching for is news even after an outage. A newer Source or repository may be on its first sync.
+    const watched = sourced[id] && times.since({ uuid: table.words.scope.words[scope[id]!]! }) <= at;
+    if (watched && sources.every(({ since }) => since <= at || since > arrival)) return arrival - at <= DAY_MS;
     // What a first sync finds is history, however recent.
     return sources.some(({ since, lateMs }) => since <= at && arrival - at <= lateMs);
   };

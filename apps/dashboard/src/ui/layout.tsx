@@ -33,10 +33,3 @@ export function Card({ title, tools, children }: Part): ReactNode {
     </section>
   );
 }
-
-/** What is wider than the screen scrolls inside this, also by keyboard. */
-export const Wide = ({ label, children }: { label: string; children: ReactNode }): ReactNode => (
-  <div className="wide" role="group" aria-label={label} tabIndex={0}>
-    {children}
-  </div>
-);

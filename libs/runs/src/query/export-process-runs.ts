@@ -1,3 +1,4 @@
+import { stringify } from 'csv-stringify/sync';
 import { Optional, fieldsOf, nested } from '#operations/fields';
 import type { Operation } from '#operations/operation';
 import { parseInput } from '#operations/parse-input';
@@ -45,9 +46,8 @@ class ExportInput {
  * A leading ' keeps a spreadsheet from running text as a formula. One that is set to split at semicolons or tabs
  * takes no notice of quotes that open within its cell, so what follows those gets one too.
  */
-function cellOf(value: string | number | null): string {
-  if (typeof value !== 'string') return String(value ?? '');
-  return `"${value.replace(/(?<=^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])/g, "'").replaceAll('"', '""')}"`;
+function inert(text: string): string {
+  return text.replace(/(?<=^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])/g, "'");
 }
 
 export const exportProcessRuns: Operation<ExportInput, RunServices> = {
@@ -71,9 +71,14 @@ export const exportProcessRuns: Operation<ExportInput, RunServices> = {
     }
     const lines = newest(index.table, body.timeField === 'finished' ? 'finishedAt' : 'time', rows, total).map((id) => {
       const row = rowAt(index, id, sight.entities[index.table.columns.scope[id]!]);
-      return COLUMNS.map((name) => cellOf(row[name])).join();
+      return COLUMNS.map((name) => row[name]);
     });
     // Without the byte order mark, Excel reads the file in the system's code page.
-    return new Document(CSV_TYPE, `\uFEFF${[COLUMNS.join(), ...lines].join('\r\n')}\r\n`);
+    const text = stringify([COLUMNS, ...lines], {
+      bom: true,
+      record_delimiter: 'windows',
+      cast: { string: (value, { records }) => ({ value: inert(value), quoted: records > 0 }) },
+    });
+    return new Document(CSV_TYPE, text);
   },
 };

@@ -28,6 +28,12 @@ export default {
       testMatch: ['<rootDir>/{apps,libs}/**/*.spec.ts', '<rootDir>/test/service/**/*.spec.ts'],
     },
     { ...shared, displayName: 'e2e', testMatch: ['<rootDir>/test/e2e/**/*.spec.ts'] },
+    {
+      ...shared,
+      displayName: 'cluster',
+      testEnvironmentOptions: { customExportConditions: ['runlens-source', 'node'] },
+      testMatch: ['<rootDir>/test/cluster/*.spec.ts'],
+    },
     { ...shared, displayName: 'browser', testMatch: ['<rootDir>/test/browser/*.spec.ts'] },
     { ...shared, displayName: 'samples', testMatch: ['<rootDir>/test/samples/**/*.spec.ts'] },
     { ...shared, displayName: 'clients', testMatch: ['<rootDir>/test/clients/*.spec.ts'] },

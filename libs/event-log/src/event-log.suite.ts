@@ -1,10 +1,12 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, beforeEach, describe, expect, it } from '@jest/globals';
 import { RevisionConflict } from './event-log.js';
-import type { EventLog, NewEvent, Position, StoredEvent } from './event-log.js';
+import type { EventLog, NewEvent, Position, SharedLog, StoredEvent } from './event-log.js';
 
-export interface Storage {
+export interface Storage<Log extends EventLog = EventLog> {
   /** Opens the same stored log each time. */
-  open(now: () => number): EventLog | Promise<EventLog>;
+  open(now: () => number): Log | Promise<Log>;
   remove(): void | Promise<void>;
 }
 
@@ -119,6 +121,44 @@ export function describeEventLog(name: string, create: () => Storage | Promise<S
       expect((await followAll(['a'])).data).toEqual(['kept']);
     });
 
+    it('begins a deleted stream again at revision 1', async () => {
+      await log.append('a', 0, noted('old', 'old'));
+      await Promise.all([log.delete('a'), log.delete('never')]);
+      await expect(log.append('a', 2, noted('late'))).rejects.toBeInstanceOf(RevisionConflict);
+      await log.append('a', 0, noted('new'));
+      expect(await log.read('a')).toMatchObject([{ revision: 1, data: 'new' }]);
+      expect((await log.follow(['a'], null, 10)).events).toMatchObject([{ revision: 1, data: 'new' }]);
+    });
+
+    it('takes an append of several megabytes whole, as one event or as thousands', async () => {
+      const bytes = randomBytes(2_500_000);
+      const many = Array.from({ length: 12_000 }, (_, n) => `${n} ${'x'.repeat(100)}`);
+      await log.append('big', 0, [...noted('y'.repeat(1_500_000)), { type: 'Bulk', version: 1, data: 0, bytes }]);
+      await log.append('many', 0, noted(...many));
+      await expect(log.append('many', 1, noted(...many))).rejects.toBeInstanceOf(RevisionConflict);
+      await log.append('many', many.length, noted('last'));
+      const [text, bulk] = await log.read('big');
+      expect([(text!.data as string).length, bytes.equals(bulk!.bytes!)]).toEqual([1_500_000, true]);
+      expect(dataOf(await log.read('many', { from: 7000, limit: 2 }))).toEqual(many.slice(6999, 7001));
+      expect(dataOf(await log.read('many', { backward: true, limit: 2 }))).toEqual(['last', many.at(-1)]);
+      expect((await followAll(['many'], null, 5000)).data).toEqual([...many, 'last']);
+    });
+
+    it("copies another log's events in, with their order, revisions and times", async () => {
+      const event = (stream: string, revision: number): StoredEvent => ({
+        ...noted(`${stream}${revision}`)[0]!,
+        stream,
+        revision,
+        recordedAt: 7 * revision,
+      });
+      const events = [event('a', 1), event('b', 40), event('a', 2), event('a', 3), event('b', 41)];
+      await log.copyIn(events.slice(0, 3));
+      await log.copyIn(events.slice(3));
+      expect((await log.follow([''], null, 10)).events).toEqual(events);
+      await log.append('b', 41, noted('next'));
+      expect((await log.read('b')).map(({ revision }) => revision)).toEqual([40, 41, 42]);
+    });
+
     it('deletes the start of a stream, which goes on from the revision that it had', async () => {
       await log.append('a', 0, noted(1, 2, 3));
       await log.append('b', 0, noted('b'));
@@ -137,7 +177,8 @@ export function describeEventLog(name: string, create: () => Storage | Promise<S
       await log.scrub();
       await log.append('a', 2, noted(3));
       expect((await followAll(['a', 'b'])).data).toEqual(['one', 2, 3]);
-      expect((await followAll(['a'], position)).data).toEqual([3]);
+      expect(dataOf(await log.read('a'))).toEqual(['one', 2, 3]);
+      expect([[3], ['one', 2, 3]]).toContainEqual((await followAll(['a'], position)).data);
     });
 
     it('finds nothing wrong with itself after deletions, but for a start that may not be cut', async () => {
@@ -155,6 +196,85 @@ export function describeEventLog(name: string, create: () => Storage | Promise<S
       await open();
       expect(dataOf(await log.read('a'))).toEqual([1, 2]);
       expect((await followAll(['a'], position)).data).toEqual([2]);
+    });
+  });
+}
+
+/** What an adapter must do besides, when several processes have the log open. */
+export function describeSharedLog(name: string, create: () => Storage<SharedLog> | Promise<Storage<SharedLog>>): void {
+  describeEventLog(name, create);
+  describe(`${name}, opened several times at once,`, () => {
+    let storage: Storage<SharedLog>;
+    let logs: SharedLog[];
+    beforeEach(async () => {
+      storage = await create();
+      logs = await Promise.all([0, 1, 2].map(async () => storage.open(Date.now)));
+    });
+    afterEach(async () => {
+      await Promise.all(logs.map((log) => log.close()));
+      await storage.remove();
+    });
+
+    it('shows each what another has just appended, cut off, rewritten or deleted', async () => {
+      const [one, other] = logs as [SharedLog, SharedLog];
+      const seen = async () => [dataOf(await other.read('a')), dataOf((await other.follow(['a'], null, 10)).events)];
+      await one.append('a', 0, noted(1, 2, 3));
+      await other.append('a', 3, noted(4));
+      await expect(one.append('a', 3, noted('stale'))).rejects.toBeInstanceOf(RevisionConflict);
+      expect(await seen()).toEqual([
+        [1, 2, 3, 4],
+        [1, 2, 3, 4],
+      ]);
+      await one.delete('a', 2);
+      await one.rewrite('a', 3, 'three');
+      expect(await seen()).toEqual([
+        [2, 'three', 4],
+        [2, 'three', 4],
+      ]);
+      await other.append('a', 4, noted(5));
+      await one.delete('a');
+      expect(await seen()).toEqual([[], []]);
+      await other.append('a', 0, noted('new'));
+      expect(await seen()).toEqual([['new'], ['new']]);
+    });
+
+    it('skips and reorders no event for a follower while commits overtake each other', async () => {
+      const write = async (log: SharedLog, writer: number) => {
+        for (let n = 0; n < 25; n++) {
+          const stream = `s${(writer * 7 + n) % 5}`;
+          for (let stored = false; !stored;) {
+            const [last] = await log.read(stream, { backward: true, limit: 1 });
+            stored = await log.append(stream, last?.revision ?? 0, noted(`${writer} ${n}`, null)).then(
+              () => true,
+              (error) => !(error instanceof RevisionConflict) && Promise.reject(error),
+            );
+          }
+        }
+      };
+      let done = false;
+      const writing = Promise.all([...logs, ...logs].map(write)).finally(() => (done = true));
+      const seen: StoredEvent[] = [];
+      for (let [position, last] = [null as Position | null, false]; !last;) {
+        const wasDone = done;
+        const batch = await logs[0]!.follow(['s'], position, 7);
+        seen.push(...batch.events);
+        [position, last] = [batch.position, wasDone && batch.atEnd];
+      }
+      await writing;
+      expect(new Set(dataOf(seen)).size).toBe(6 * 25 + 1);
+      for (const stream of ['s0', 's1', 's2', 's3', 's4'])
+        expect(seen.filter((event) => event.stream === stream)).toEqual(await logs[1]!.read(stream));
+      expect((await logs[2]!.follow(['s'], null, 1000)).events).toEqual(seen);
+    });
+
+    it('wakes a watcher when another appends', async () => {
+      let wakes = 0;
+      logs[0]!.watch(['a'], () => wakes++);
+      for (let revision = 0; wakes < 3 && revision < 200; revision++) {
+        await logs[1]!.append('a', revision, noted(revision));
+        await sleep(20);
+      }
+      expect(wakes).toBeGreaterThanOrEqual(3);
     });
   });
 }

@@ -34,6 +34,7 @@ export interface Batch {
   atEnd: boolean;
 }
 
+/** Any call to a log on a server may reject with LogUnavailable. An append that does may have been stored all the same. */
 export interface EventLog {
   /**
    * Appends all of the events or none, and resolves once they are durable. `expectedRevision` is the revision of the
@@ -44,12 +45,21 @@ export interface EventLog {
   read(stream: string, options?: ReadOptions): Promise<StoredEvent[]>;
   /**
    * The next events of the streams with these prefixes, in commit order. A null position is the log's start,
-   * and one beyond its end rejects with BeyondEnd.
+   * and one that this log never gave, or has lost, rejects with BeyondEnd. A batch may be short before the end.
+   * It is `atEnd` only once it has passed every append that any process had acknowledged before the call.
    */
   follow(prefixes: readonly string[], after: Position | null, limit: number): Promise<Batch>;
-  /** Deletes the stream, or only its events before a revision that it has. The others keep their revisions. */
+  /**
+   * Fills a log that nothing else is using with another's events, in their order, with their revisions and times.
+   * Each is the first that its stream has here, at any revision, or follows the last.
+   */
+  copyIn(events: readonly StoredEvent[]): Promise<void>;
+  /**
+   * Deletes the stream, which may then begin again at revision 1, or only its events before a revision that it has.
+   * The others keep their revisions.
+   */
   delete(stream: string, before?: number): Promise<void>;
-  /** Replaces one event's data, to take a secret out of it. Followers are not told. */
+  /** Replaces one event's data, to take a secret out of it. Followers may be given its stream again, or nothing. */
   rewrite(stream: string, revision: number, data: unknown): Promise<void>;
   /** Makes what was deleted or replaced leave the storage, as far as that can be done. It may take long. */
   scrub(): Promise<void>;
@@ -59,6 +69,12 @@ export interface EventLog {
    */
   check(cutAt: readonly string[]): Promise<string[]>;
   close(): Promise<void>;
+}
+
+/** A log on a server, which other processes write to as well. */
+export interface SharedLog extends EventLog {
+  /** Calls `wake` soon after another process appends to one of these streams. It may miss some, and goes on until `close`. */
+  watch(prefixes: readonly string[], wake: () => void): void;
 }
 
 /** What was deleted cannot leave the storage while another connection may still be reading it. */

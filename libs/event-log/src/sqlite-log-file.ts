@@ -43,10 +43,7 @@ export function inspectLog(path: string, expected: boolean): number {
   }
   return reading(path, (db) => {
     const format = Number(db.pragma('user_version', { simple: true }));
-    if (format > FORMAT_VERSION) {
-      const reads = `this Runlens reads up to ${FORMAT_VERSION}`;
-      throw new NewerFormat(`${path} has format ${format}, and ${reads}. Upgrade Runlens.`);
-    }
+    if (format > FORMAT_VERSION) throw new NewerFormat(path, format);
     const tables = db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'").pluck().all();
     const isLog = format > 0 && tables.includes('events') && tables.includes('streams');
     if (!isLog && (expected || format !== 0 || tables.length > 0 || size < 512))

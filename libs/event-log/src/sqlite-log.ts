@@ -30,6 +30,7 @@ const STREAM_EVENTS = `SELECT ${COLUMNS} FROM streams CROSS JOIN events ON strea
 const READ_FORWARD = `${STREAM_EVENTS} AND revision >= ? ORDER BY revision ${LIMIT}`;
 const READ_BACKWARD = `${STREAM_EVENTS} AND revision <= ? ORDER BY revision DESC ${LIMIT}`;
 const HEAD = 'SELECT id, (SELECT max(revision) FROM events WHERE stream = id) FROM streams WHERE name = ?';
+const INSERT = 'INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)';
 type Row = [string, number, string, number, number, string, Uint8Array | null, number];
 
 const KEPT_ROWS = 10_000;
@@ -104,6 +105,14 @@ export class SqliteLog implements EventLog {
     return { events: this.events(rows), position: String(last), atEnd };
   }
 
+  async copyIn(events: readonly StoredEvent[]): Promise<void> {
+    const insert = ({ stream, revision, type, version, recordedAt, data, bytes }: StoredEvent): void => {
+      const id = this.headOf(stream)?.[0] ?? this.addStream(stream);
+      this.statement(INSERT).run(id, revision, type, version, recordedAt, JSON.stringify(data), bytes ?? null);
+    };
+    this.db.transaction(() => events.forEach(insert)).immediate();
+  }
+
   async delete(stream: string, before?: number): Promise<void> {
     this.commit();
     await this.eraser.delete(stream, before);
@@ -162,17 +171,25 @@ export class SqliteLog implements EventLog {
   }
 
   private write({ stream, expectedRevision, events }: PendingAppend, recordedAt: number, rows: Row[]): boolean {
-    const head = this.statement(HEAD).raw().get(stream) as [id: number, revision: number | null] | undefined;
+    const head = this.headOf(stream);
     let revision = head?.[1] ?? 0;
     if (revision !== expectedRevision) return false;
     if (events.length === 0) return true;
-    const id = head?.[0] ?? this.statement('INSERT INTO streams VALUES (NULL, ?)').run(stream).lastInsertRowid;
-    const insert = this.statement('INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)');
+    const id = head?.[0] ?? this.addStream(stream);
+    const insert = this.statement(INSERT);
     for (const { type, version, data, bytes } of events) {
       const { lastInsertRowid } = insert.run(id, ++revision, type, version, recordedAt, data, bytes ?? null);
       rows.push([stream, revision, type, version, recordedAt, data, bytes ?? null, Number(lastInsertRowid)]);
     }
     return true;
+  }
+
+  private headOf(stream: string): [id: number, revision: number | null] | undefined {
+    return this.statement(HEAD).raw().get(stream) as [number, number | null] | undefined;
+  }
+
+  private addStream(stream: string): number | bigint {
+    return this.statement('INSERT INTO streams VALUES (NULL, ?)').run(stream).lastInsertRowid;
   }
 
   private rows(sql: string, ...values: unknown[]): Row[] {

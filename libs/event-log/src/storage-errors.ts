@@ -1,3 +1,5 @@
+import { FORMAT_VERSION } from './event-log.js';
+
 /** The log cannot be read as it was written. Nothing may mend or replace it unasked, since it is the only truth. */
 export class LogDamaged extends Error {
   constructor(where: string, why: string) {
@@ -8,7 +10,18 @@ export class LogDamaged extends Error {
 /** Damage if the views hold the position. One that a caller kept may only be of a log that was put back since. */
 export class BeyondEnd extends LogDamaged {}
 
-export class NewerFormat extends Error {}
+export class NewerFormat extends Error {
+  constructor(where: string, format: number) {
+    super(`${where} has format ${format}, and this Runlens reads up to ${FORMAT_VERSION}. Upgrade Runlens.`);
+  }
+}
+
+/** The log's server cannot be reached, or does not answer. `where` holds no password. */
+export class LogUnavailable extends Error {
+  constructor(where: string, why: string) {
+    super(`The event log ${where} cannot be reached: ${why}`);
+  }
+}
 
 export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | undefined)?.code;

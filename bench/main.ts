@@ -7,10 +7,12 @@ import { benchEngine } from './engine.js';
 import { benchEvidence } from './evidence.js';
 import { benchIngest } from './ingest.js';
 import { benchPage } from './page.js';
-import { startPostgres } from './postgres.js';
+import { startPostgres } from './servers.js';
 import { benchQueries } from './queries.js';
 import { benchReplay } from './replay.js';
 import { benchRebuild } from './rebuild.js';
+
+const TUNED = ['shared_buffers=2GB', 'work_mem=256MB', 'random_page_cost=1.1', 'jit=off', 'max_wal_size=4GB'];
 
 const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '1000000' } },
@@ -20,7 +22,7 @@ const wanted = (part: string): boolean => positionals.length === 0 || positional
 console.log(`Node ${process.version}; ${availableParallelism()} cores of ${cpus()[0]?.model}`);
 
 const folder = mkdtempSync(join(tmpdir(), 'runlens-bench-'));
-const postgres = wanted('engine') || wanted('queries') ? await startPostgres() : undefined;
+const postgres = wanted('engine') || wanted('queries') ? await startPostgres(TUNED) : undefined;
 try {
   if (wanted('evidence')) await benchEvidence(join(folder, 'evidence'));
   if (wanted('engine')) await benchEngine(folder, postgres!.url);
@@ -31,6 +33,6 @@ try {
   if (wanted('queries')) await benchQueries(join(folder, 'queries'), postgres!.url, Number(values.runs));
   if (wanted('rebuild')) await benchRebuild(folder, Number(values.runs), join(folder, 'queries'));
 } finally {
-  postgres?.stop();
+  await postgres?.remove();
   rmSync(folder, { recursive: true });
 }

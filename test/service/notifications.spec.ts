@@ -80,6 +80,7 @@ describe('an incident', () => {
     );
     await after();
     expect((await log.read(stream)).map(({ type }) => type)).toEqual(['LedgerSummarised']);
+    expect(await lens.call('verify_store')).toMatchObject({ ok: true });
     await lens.restart();
     await failsNow(lens, 'last');
     await after();

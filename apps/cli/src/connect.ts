@@ -20,12 +20,12 @@ export const ROOMY = { maxBytes: 1_048_576 };
 const onFault = (error: unknown): void => console.error(storageRefusal(error)?.message ?? error);
 
 export function connect(
-  { folder, url, token, as, encryptionKey }: Settings,
+  { url, token, as, ...store }: Settings,
   collections?: readonly BuiltInCollection[],
   role?: 'worker',
 ): Connection {
   if (url) return remoteConnection(url, { token, collections });
-  return localConnection({ folder, encryptionKey, onFault, onNotice: note }, { token, as, collections }, role);
+  return localConnection({ ...store, onFault, onNotice: note }, { token, as, collections }, role);
 }
 
 export function callsOver(connection: Toolbox): Call {

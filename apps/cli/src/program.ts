@@ -108,6 +108,7 @@ export function createProgram(): Command {
     .option('--grpc-port <n>', 'also serve gRPC, on this port; 0 picks a free one (RUNLENS_GRPC_PORT)')
     .option('--host <host>', 'the address to bind (RUNLENS_HOST; default: 127.0.0.1)')
     .option('--public-url <url>', 'the address that clients use, behind a proxy (RUNLENS_PUBLIC_URL)')
+    .option('--role <role>', 'in a cluster: api, worker or all (RUNLENS_ROLE; default: all)')
     .option('--demo', 'serve example history, from a folder of its own')
     .action(lazily(async () => (await import('./commands/serve.js')).serve));
 

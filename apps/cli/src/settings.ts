@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import envPaths from 'env-paths';
+import { isLogAddress } from '#event-log/log-address';
 import { messageOf } from '#operations/refusal';
 
 /** Wrong usage, which exits with 2. */
@@ -18,6 +19,8 @@ export interface Settings {
   token?: string;
   as?: string;
   encryptionKey?: string;
+  eventLog?: string;
+  leaseSeconds?: number;
 }
 
 /** A RUNLENS_* variable. An empty one counts as unset. */
@@ -38,6 +41,24 @@ export function checkUrl(name: string, url: string | undefined): string | undefi
   throw new UsageError(`${name} must be an http:// or https:// address.`);
 }
 
+export function checkLogAddress(name: string, url: string | undefined): string | undefined {
+  if (url === undefined || isLogAddress(url)) return url;
+  throw new UsageError(`${name} must be a postgres://, esdb:// or esdb+discover:// address.`);
+}
+
+/** A variable that holds a whole number. */
+export function numberIn(name: string, least: number, most: number, unit: string): number | undefined {
+  const given = variable(name);
+  if (given === undefined) return undefined;
+  if (/^\d+$/.test(given) && Number(given) >= least && Number(given) <= most) return Number(given);
+  throw new UsageError(`RUNLENS_${name} must be a whole number of ${unit}, from ${least} to ${most}, not "${given}".`);
+}
+
+function storeSettings(): Pick<Settings, 'eventLog' | 'leaseSeconds'> {
+  const eventLog = checkLogAddress('RUNLENS_EVENT_LOG', variable('EVENT_LOG'));
+  return { eventLog, leaseSeconds: numberIn('LEASE_SECONDS', 3, 3600, 'seconds') };
+}
+
 /** A flag outranks a variable, and also the variable of the flag that it excludes. */
 export function settingsOf(flags: GlobalOptions): Settings {
   for (const name of ['data', 'url', 'token', 'as'] as const) {
@@ -51,5 +72,5 @@ export function settingsOf(flags: GlobalOptions): Settings {
   const as = flags.as ?? (token ? undefined : variable('AS'));
   if (url && as) throw new UsageError('--as works only on a data folder. For a server, give --token.');
   const folder = resolve(flags.data ?? variable('DATA') ?? envPaths('runlens', { suffix: '' }).data);
-  return { folder, url, token, as, encryptionKey: variable('ENCRYPTION_KEY') };
+  return { folder, url, token, as, encryptionKey: variable('ENCRYPTION_KEY'), ...(!url && storeSettings()) };
 }

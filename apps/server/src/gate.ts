@@ -2,6 +2,7 @@ import { isIP } from 'node:net';
 import { hostname } from 'node:os';
 import type { FastifyRequest } from 'fastify';
 import type { Access } from '#access/access';
+import type { Instance } from '#instance/instance';
 import type { Caller } from '#operations/caller';
 import { API_PREFIX } from '#operations/openapi';
 import { Refusal, quote } from '#operations/refusal';
@@ -13,14 +14,10 @@ const HEALTH_ROUTES = new Set(['/healthz', '/readyz']);
 const PAGE_ROUTES = ['/', '/assets/*'];
 export const WEBHOOK_ROUTE = `${API_PREFIX}/sources/:source/webhook`;
 export const SESSION_ROUTE = `${API_PREFIX}/session`;
-const OPEN_ROUTES = new Set([
-  WEBHOOK_ROUTE,
-  ...HEALTH_ROUTES,
-  SESSION_ROUTE,
-  ...PAGE_ROUTES,
-  `${API_PREFIX}/openapi.json`,
-  `${API_PREFIX}/definitions.schema.json`,
-]);
+/** They take another proof than a token in a header. */
+const PROVING_ROUTES = new Set([WEBHOOK_ROUTE, SESSION_ROUTE]);
+const OPEN_ROUTES = new Set([...PAGE_ROUTES, `${API_PREFIX}/openapi.json`, `${API_PREFIX}/definitions.schema.json`]);
+const METRICS_ROUTE = '/metrics';
 export const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[?::1\]?)$/;
 
 /** The caller that HTTP headers, or gRPC metadata, stand for. */
@@ -37,29 +34,42 @@ export class Gate {
   private readonly admitted = new WeakMap<FastifyRequest, Caller>();
 
   constructor(
-    private readonly access: Access,
+    private readonly instance: Instance,
     readonly sessions: Sessions,
     private readonly host: string,
     publicUrl: string | undefined,
+    private readonly worksOnly = false,
   ) {
     this.publicUrl = publicUrl === undefined ? undefined : new URL(publicUrl);
     this.exposed = !LOOPBACK.test(host);
   }
 
-  admit(request: FastifyRequest): void {
+  /** It waits only in a cluster. */
+  admit(request: FastifyRequest): Promise<void> | void {
     const route = request.routeOptions.url ?? '';
-    if (HEALTH_ROUTES.has(route)) return;
+    if (HEALTH_ROUTES.has(route)) return undefined;
     this.checkOrigin(request);
-    if (OPEN_ROUTES.has(route)) return;
-    const { headers } = request;
-    const bySession = headers.authorization === undefined && CSRF_HEADER in headers;
-    this.admitted.set(request, bySession ? this.sessions.callerOf(headers) : admitBearer(this.access, headers));
+    if (this.worksOnly && route !== METRICS_ROUTE) {
+      const message = 'This node is a worker, and serves only /healthz, /readyz and /metrics.';
+      throw new Refusal(421, 'WORKER_NODE', message, 'Send the call to a node with the role api or all.');
+    }
+    if (OPEN_ROUTES.has(route)) return undefined;
+    const identify = (): void => {
+      if (PROVING_ROUTES.has(route)) return;
+      const { headers } = request;
+      const bySession = headers.authorization === undefined && CSRF_HEADER in headers;
+      this.admitted.set(
+        request,
+        bySession ? this.sessions.callerOf(headers) : admitBearer(this.instance.access, headers),
+      );
+    };
+    return this.instance.level()?.then(identify) ?? identify();
   }
 
   /** Asked again once the body is in, so that a slow upload cannot outlast a revocation. */
   callerOf(request: FastifyRequest, calls = 1): Caller {
     const caller = this.admitted.get(request)!.again();
-    this.access.charge(caller, calls - 1);
+    this.instance.access.charge(caller, calls - 1);
     return caller;
   }
 

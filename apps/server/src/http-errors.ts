@@ -1,7 +1,8 @@
 import { Catch, HttpException } from '@nestjs/common';
 import type { ArgumentsHost, ExceptionFilter } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { storageRefusal } from '#instance/storage-refusal';
+import { LogUnavailable } from '#event-log/storage-errors';
+import { refusalFor } from '#instance/storage-refusal';
 import { Refusal, messageOf, quote } from '#operations/refusal';
 import { Document, MAX_REQUEST_BYTES, refused } from '#operations/toolbox';
 import type { Outcome } from '#operations/toolbox';
@@ -38,9 +39,9 @@ function refusalOf(error: unknown, request: FastifyRequest): Refusal | undefined
 /** Gives whatever goes wrong around an operation the same form as an operation's own refusals. */
 export function sendError(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
   const refusal = refusalOf(error, request);
-  if (!refusal) request.log.error({ err: error }, 'request failed');
-  const internal = new Refusal(500, 'INTERNAL', 'Runlens failed.', 'Its log has the cause.');
-  send(reply, refused(refusal ?? storageRefusal(error) ?? internal));
+  // The follower tells of an outage, and not once for each request.
+  if (!refusal && !(error instanceof LogUnavailable)) request.log.error({ err: error }, 'request failed');
+  send(reply, refused(refusal ?? refusalFor(error)));
 }
 
 @Catch()

@@ -10,7 +10,14 @@ import { Refusal } from '#operations/refusal';
 export class ServiceController {
   constructor(@Inject(Instance) private readonly instance: Instance) {}
 
-  @Get(['healthz', 'readyz'])
+  /** A node that has lost its log takes no calls, but a restart would not help it. */
+  @Get('readyz')
+  async readiness(): Promise<JsonObject> {
+    await this.instance.level();
+    return this.health();
+  }
+
+  @Get('healthz')
   health(): JsonObject {
     if (this.instance.healthy) return { status: 'ok' };
     throw new Refusal(

@@ -8,10 +8,9 @@ import { LogController } from 'fastify';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
 import type { Instance } from '#instance/instance';
-import { Refusal } from '#operations/refusal';
-import { MAX_REQUEST_BYTES, refused } from '#operations/toolbox';
+import { MAX_REQUEST_BYTES } from '#operations/toolbox';
 import { Gate } from './gate.js';
-import { send, sendError } from './http-errors.js';
+import { sendError } from './http-errors.js';
 import { isOtlp } from './otlp-wire.js';
 import { SAFETY_HEADERS, servePage } from './page.js';
 import { ServerModule } from './server.module.js';
@@ -24,6 +23,8 @@ export interface ServerOptions {
   host: string;
   port: number;
   publicUrl?: string;
+  /** The node is a worker, and takes no calls. */
+  worksOnly?: boolean;
   logger: Logger;
 }
 
@@ -35,10 +36,10 @@ export interface RunningServer {
 
 export async function startServer(
   instance: Instance,
-  { host, port, publicUrl, logger }: ServerOptions,
+  { host, port, publicUrl, worksOnly, logger }: ServerOptions,
 ): Promise<RunningServer & { sessions: Sessions }> {
   const sessions = new Sessions(instance, /^https:/i.test(publicUrl ?? ''));
-  const gate = new Gate(instance.access, sessions, host, publicUrl);
+  const gate = new Gate(instance, sessions, host, publicUrl, worksOnly);
   const adapter = new FastifyAdapter({
     loggerInstance: logger,
     logController: new LogController({ disableRequestLogging: true }),
@@ -56,12 +57,14 @@ export async function startServer(
   );
   fastify.addHook('onRequest', (request, reply, done) => {
     reply.headers(SAFETY_HEADERS);
+    const refuse = (error: unknown): void => sendError(error, request, reply);
     try {
-      gate.admit(request);
+      const admitted = gate.admit(request);
+      if (admitted) admitted.then(() => done(), refuse);
+      else done();
     } catch (error) {
-      return error instanceof Refusal ? send(reply, refused(error)) : done(error as Error);
+      refuse(error);
     }
-    return done();
   });
   // Closing on a client that is still sending resets its connection, and it never reads why it was refused.
   fastify.addHook('onSend', async ({ raw }, { statusCode }) => {

@@ -12,8 +12,10 @@ export function updateEntity(
   uuid: string,
   status: string | undefined,
   values: JsonObject,
+  isStillDue: () => boolean,
 ): Promise<void> {
   return catalog.change((draft) => {
+    if (!isStillDue()) return;
     const old = draft.of('Entity').withUuid(uuid)!;
     if (old.deleted) throw notFound('Entity', keyOf(old), 'It has been deleted.');
     const setByRuns = {

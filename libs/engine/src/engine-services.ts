@@ -14,11 +14,15 @@ export interface EngineServices extends RunServices, Views, ApplyServices {
   dispatcher: Dispatcher;
 }
 
-export function createEngineServices(runs: RunServices, onFault: (error: unknown) => void): EngineServices {
-  const { log, follower, sealer, now } = runs;
+export function createEngineServices(
+  runs: RunServices,
+  onFault: (error: unknown) => void,
+  leaseSeconds?: number,
+): EngineServices {
+  const { log, follower, sealer, now, isShared } = runs;
   const activeRuns = follower.add((db) => new ActiveRuns(db));
   const base = { ...runs, activeRuns, secrets: follower.add((db) => new Secrets(log, follower, sealer, db)) };
-  const engine = new Engine(log, sealer, now);
+  const engine = new Engine(log, sealer, now, isShared, leaseSeconds);
   return {
     ...base,
     engine,

@@ -16,6 +16,7 @@ import type { Started } from './decide/evolve.js';
 import type { Execution } from './decide/execution.js';
 import type { Moment } from './decide/next-events.js';
 import { redactorOf } from './decide/run-secrets.js';
+import { LEASE_SECONDS } from './decide/tasks.js';
 import type { Plan } from './plan/plan.js';
 import { Plans } from './store/plans.js';
 import { openEvent, storedForm } from './store/stored-event.js';
@@ -42,7 +43,7 @@ export interface Worker {
   /** Whether it takes up new intents. */
   readonly active: boolean;
   /** Hears of each decision once it is durable, before the run's next one is made. */
-  observe(before: Execution | undefined, decision: Decision): void;
+  observe(before: Execution | undefined, decision: Decision, revision: number): void;
 }
 
 /** Puts commands to runs, one at a time for each run, and stores what is decided. */
@@ -56,13 +57,21 @@ export class Engine {
     private readonly log: EventLog,
     private readonly sealer: Sealer,
     private readonly now: () => number,
+    private readonly isShared = false,
+    readonly leaseSeconds = LEASE_SECONDS,
   ) {
     this.plans = new Plans(log);
   }
 
-  /** Does the work while nothing else changes the run. It is done again if another node wrote first. */
-  inTurn<Result>(uuid: string, work: (held: Held) => Promise<Result>): Promise<Result> {
-    return this.queue.run(uuid, async () => work(this.unfinished.get(uuid) ?? (await this.load(uuid))));
+  /**
+   * Does the work while nothing else changes the run. It is done again if another node wrote first. A refusal appends
+   * nothing, and so would not find that out: the log is asked for what others added, unless `asKept` says not to.
+   */
+  inTurn<Result>(uuid: string, work: (held: Held) => Promise<Result>, asKept = !this.isShared): Promise<Result> {
+    return this.queue.run(uuid, async () => {
+      const kept = this.unfinished.get(uuid);
+      return work(kept && (asKept || kept.revision === 0) ? kept : await this.load({ uuid, revision: 0, ...kept }));
+    });
   }
 
   /** A UUID that no run has, and whose stream therefore need not be read. */
@@ -74,10 +83,12 @@ export class Engine {
 
   /** A command that cannot be obeyed throws a Refusal. */
   submit(uuid: string, command: Command): Promise<Decision> {
-    return this.inTurn(uuid, (held) => {
+    const work = (held: Held): Promise<Decision> => {
       const moment = this.moment();
       return this.commit(held, decide(stateOf(held), command, moment), moment);
-    });
+    };
+    // What is kept is no older than the work that these name, so they either append or are stale.
+    return this.inTurn(uuid, work, 'work' in command || undefined);
   }
 
   /** Starts an attempt, within the run's turn. */
@@ -108,7 +119,7 @@ export class Engine {
   }
 
   private moment(): Moment {
-    return { now: this.now(), dispatching: this.worker?.active ?? false };
+    return { now: this.now(), dispatching: this.worker?.active ?? false, leaseSeconds: this.leaseSeconds };
   }
 
   private async commit({ uuid, revision, state: before }: Held, decision: Decision, moment: Moment): Promise<Decision> {
@@ -120,12 +131,12 @@ export class Engine {
     if (state.status) this.unfinished.delete(uuid);
     else this.unfinished.set(uuid, { uuid, revision: revision + events.length, state });
     // A worker that began during the append may not have found the run, and the decision left its tasks unsent.
-    this.worker?.observe(before, moment.dispatching ? decision : { ...decision, more: true });
+    this.worker?.observe(before, moment.dispatching ? decision : { ...decision, more: true }, revision + events.length);
     return decision;
   }
 
-  private async load(uuid: string): Promise<Held> {
-    const held: Held = { uuid, revision: 0 };
+  private async load(held: Held): Promise<Held> {
+    const { uuid } = held;
     for (let more = true; more;) {
       const batch = await this.log.read(RUN_STREAM + uuid, { from: held.revision + 1, limit: READ_BATCH });
       for (const stored of batch) {

@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
-import type { EventLog, Position, StoredEvent } from './event-log.js';
+import type { Batch, EventLog, Position, StoredEvent } from './event-log.js';
 import { pacer } from './pace.js';
-import { isDiskFull } from './storage-errors.js';
+import { LogUnavailable, isDiskFull } from './storage-errors.js';
 import type { Comparable } from './view-contents.js';
 import type { ViewFile } from './view-file.js';
 import { WriteQueue } from './write-queue.js';
@@ -16,6 +16,7 @@ const FULL_DISK_DELAY_MS = 30_000;
 export interface View extends Comparable {
   /** The streams that feed it. */
   readonly prefixes: readonly string[];
+  /** One that reads the log, and finds it unavailable, is given the same events again. */
   apply(events: StoredEvent[]): void | Promise<void>;
   /** Writes what is so far only in memory to the view file, just before the checkpoint. */
   save?(): void;
@@ -30,8 +31,13 @@ export class Follower {
   broken: { error: unknown } | undefined;
   /** Called when the views have been loaded again, for whatever was worked out from the old ones. */
   onReload: (() => void) | undefined;
+  /** Each is told of every batch once the views have it. */
+  readonly listeners = new Set<(events: StoredEvent[]) => void>();
   private readonly makers: ((db: Database) => View)[] = [];
   private position: Position | null;
+  /** A batch that only the first so many views have. Nothing is saved until the rest have it too. */
+  private partial: { batch: Batch; views: number } | undefined;
+  private outage: LogUnavailable | undefined;
   private tail: Promise<unknown> = Promise.resolve();
   private queued: Promise<void> | undefined;
   private saveTimer: NodeJS.Timeout | undefined;
@@ -63,10 +69,17 @@ export class Follower {
   /** Resolves once the views hold every append that was acknowledged before this call. */
   catchUp(): Promise<void> {
     // A pass under way may already have read past the caller's append, so callers share the pass after it.
+    const { outage } = this;
     return (this.queued ??= this.enqueue(() => {
       this.queued = undefined;
+      // Whoever has waited for one pass to time out does not wait for a second.
+      if (this.outage !== outage) throw this.outage!;
       return this.unlessBroken(() => this.drain(pacer(this.aside)));
     }));
+  }
+
+  get prefixes(): string[] {
+    return [...new Set(this.views.flatMap((view) => view.prefixes))];
   }
 
   /** The log's end as of this call, or a later place that the views have reached. */
@@ -77,14 +90,14 @@ export class Follower {
 
   /** How many events the views have yet to apply, counted up to one batch. */
   async lag(): Promise<number> {
-    const prefixes = this.views.flatMap((view) => view.prefixes);
-    return (await this.log.follow(prefixes, this.position, BATCH_EVENTS)).events.length;
+    return (await this.log.follow(this.prefixes, this.position, BATCH_EVENTS)).events.length;
   }
 
   /** Makes what the views no longer hold leave their file. A failure leaves them as they are, and so breaks nothing. */
   scrub(): Promise<void> {
     return this.enqueue(async () => {
-      const full = await this.unlessBroken(() => {
+      const full = await this.unlessBroken(async () => {
+        await this.drain();
         this.file.begin();
         for (const view of this.views) view.forgetUnused?.();
         return this.saveOrReload();
@@ -128,7 +141,7 @@ export class Follower {
   close(): Promise<void> {
     return this.enqueue(() => {
       try {
-        if (this.saveTimer && !this.broken) this.save();
+        if (this.saveTimer && !this.broken && !this.partial) this.save();
       } catch (error) {
         if (this.aside) throw error;
         if (!isDiskFull(error)) this.onFault(error);
@@ -150,7 +163,8 @@ export class Follower {
     try {
       return await work();
     } catch (error) {
-      this.broken = { error };
+      if (error instanceof LogUnavailable) this.outage = error;
+      else this.broken = { error };
       this.onFault(error);
       throw error;
     }
@@ -158,17 +172,26 @@ export class Follower {
 
   /** Without `pace`, it gives no other work a turn. */
   private async drain(pace?: () => Promise<void>): Promise<void> {
-    const prefixes = [...new Set(this.views.flatMap((view) => view.prefixes))];
+    const { prefixes, views } = this;
     for (;;) {
-      const { events, position, atEnd } = await this.log.follow(prefixes, this.position, BATCH_EVENTS);
+      const isFresh = !this.partial;
+      const partial = (this.partial ??= {
+        batch: await this.log.follow(prefixes, this.position, BATCH_EVENTS),
+        views: 0,
+      });
+      const { events, position, atEnd } = partial.batch;
       if (events.length > 0) this.file.begin();
-      for (const view of this.views) {
+      for (; partial.views < views.length; partial.views++) {
+        const view = views[partial.views]!;
         const own = events.filter(({ stream }) => view.prefixes.some((prefix) => stream.startsWith(prefix)));
         if (own.length > 0) await view.apply(own);
       }
-      this.position = position;
-      if (events.length > 0) this.saveIn(SAVE_DELAY_MS);
-      if (atEnd) return;
+      [this.position, this.partial] = [position, undefined];
+      if (events.length > 0) {
+        this.saveIn(SAVE_DELAY_MS);
+        for (const listener of this.listeners) listener(events);
+      }
+      if (atEnd && isFresh) return;
       if (!pace) continue;
       await pace();
       if (this.saveDue) await this.saveIfDue();
@@ -178,14 +201,16 @@ export class Follower {
   private saveIn(delayMs: number): void {
     this.saveTimer ??= setTimeout(() => {
       this.saveDue = true;
-      void this.enqueue(() => this.unlessBroken(() => this.saveIfDue()));
+      // Whatever goes wrong has been told by then.
+      this.enqueue(() => this.unlessBroken(() => this.saveIfDue())).catch(() => undefined);
     }, delayMs).unref();
   }
 
   private async saveIfDue(): Promise<void> {
     // The callers whom the last pass let go read the views first, and so never meet a reload halfway.
     await nextTurn();
-    if (this.saveDue) await this.saveOrReload();
+    if (this.partial) this.cancelSave();
+    else if (this.saveDue) await this.saveOrReload();
   }
 
   /**
@@ -226,7 +251,7 @@ export class Follower {
       const queues = Object.entries(view).filter(([, field]) => field instanceof WriteQueue);
       Object.assign(view, loaded, Object.fromEntries(queues));
     });
-    this.position = this.file.checkpoint;
+    [this.position, this.partial] = [this.file.checkpoint, undefined];
     this.onReload?.();
     return this.drain();
   }

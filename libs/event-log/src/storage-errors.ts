@@ -16,8 +16,11 @@ export class NewerFormat extends Error {
   }
 }
 
+/** Trouble with a server, which every call meets for as long as it lasts. It is told only now and then. */
+export class Outage extends Error {}
+
 /** The log's server cannot be reached, or does not answer. `where` holds no password. */
-export class LogUnavailable extends Error {
+export class LogUnavailable extends Outage {
   constructor(where: string, why: string) {
     super(`The event log ${where} cannot be reached: ${why}`);
   }
@@ -27,9 +30,9 @@ export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | undefined)?.code;
 }
 
-/** SQLite tells a quota or a limit on the size of files only as a failed write. */
+/** SQLite tells a quota or a limit on the size of files only as a failed write. The number is PostgreSQL's. */
 export function isDiskFull(error: unknown): boolean {
-  return /^(?:SQLITE_(?:FULL|IOERR_WRITE|IOERR_SHMSIZE)|ENOSPC|EDQUOT|EFBIG)$/.test(codeOf(error) ?? '');
+  return /^(?:SQLITE_(?:FULL|IOERR_WRITE|IOERR_SHMSIZE)|ENOSPC|EDQUOT|EFBIG|53100)$/.test(codeOf(error) ?? '');
 }
 
 /** The log gives its own as LogDamaged, so outside its adapter this is about the view file. */

@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { RevisionConflict } from './event-log.js';
 
-const MAX_TRIES = 20;
+const MAX_TRIES = 50;
+const PAUSE_STEP_MS = 4;
 
 /** Settles all of the writes before it fails, so that none is still under way when the turn ends. */
 export async function allOf<Value>(writes: Promise<Value>[]): Promise<Value[]> {
@@ -37,6 +39,8 @@ export class WriteQueue {
         return await work();
       } catch (error) {
         if (!(error instanceof RevisionConflict) || tries === MAX_TRIES) throw error;
+        // Nodes that try again in step would keep beating the same one.
+        if (tries > 1) await sleep(Math.random() * tries * PAUSE_STEP_MS);
         await this.refresh(key);
       }
     }

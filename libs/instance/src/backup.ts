@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from
 import { dirname, join, resolve } from 'node:path';
 import { copyLog, firstEventOf } from '#event-log/sqlite-log-file';
 import { Refusal } from '#operations/refusal';
-import { CUT_AT } from '#runs/retention/markers';
+import { CUT_AT } from './cut-streams.js';
 import { checkHoldsStore, fileIn, readIfPresent, syncToDisk, writePrivate } from './data-folder.js';
 import { STORE_STREAM, checkKey } from './identity.js';
 
@@ -42,7 +42,7 @@ export function findBackup(path: string): { file: string; keyFile: string } {
  * runs it, so that no call can make a server write anywhere.
  */
 export async function backUp({ folder, encryptionKey, withKey }: BackupOptions, target: string): Promise<Backup> {
-  checkHoldsStore(folder);
+  checkHoldsStore({ folder });
   const name = `runlens-${new Date().toISOString().replaceAll(/[-:.]/g, '')}.db`;
   const file = isFolder(target) || /[\\/]$/.test(target) ? resolve(target, name) : resolve(target);
   if (dirname(file) === resolve(folder))

@@ -8,6 +8,7 @@ const FILES = {
   log: 'events.db',
   views: 'views.db',
   key: 'encryption.key',
+  sharedLog: 'shared-log.txt',
   adminToken: 'admin.token',
   lock: 'owner.lock',
   owner: 'owner.json',
@@ -26,8 +27,8 @@ export function expectsLog(folder: string): boolean {
 }
 
 /** For what would make a new store of a mistyped folder, and find nothing wrong with it. */
-export function checkHoldsStore(folder: string): void {
-  if (!existsSync(fileIn(folder, 'log')) && !expectsLog(folder))
+export function checkHoldsStore({ folder, eventLog }: { folder: string; eventLog?: string }): void {
+  if (!eventLog && !existsSync(fileIn(folder, 'log')) && !expectsLog(folder))
     throw new Error(`${folder} holds no store. Name the data folder with --data.`);
 }
 

@@ -1,10 +1,13 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
+import { RevisionConflict } from '#event-log/event-log';
 import type { EventLog } from '#event-log/event-log';
 import { Sealer } from '#event-log/sealer';
 import { LogDamaged } from '#event-log/storage-errors';
 import { Refusal } from '#operations/refusal';
 import { fileIn, readIfPresent, writePrivate } from './data-folder.js';
+import { whereIs } from './place.js';
+import type { Place } from './place.js';
 
 export const STORE_STREAM = 'store';
 const KEY_BYTES = 32;
@@ -37,28 +40,43 @@ export async function noteRestore(log: EventLog): Promise<void> {
   await log.append(STORE_STREAM, length, [{ type: 'StoreRestored', version: 1, data }]);
 }
 
+function keyOf({ folder, encryptionKey, eventLog }: Place, isMade: boolean): [key: string, origin: string] {
+  if (encryptionKey !== undefined) return [encryptionKey, 'RUNLENS_ENCRYPTION_KEY'];
+  const path = fileIn(folder, 'key');
+  const kept = readIfPresent(path);
+  if (kept !== undefined) return [kept, path];
+  if (eventLog) {
+    const hint = isMade ? 'Set the one that its other nodes have.' : 'Make one with: openssl rand -base64 32';
+    throw new Refusal(
+      409,
+      'KEY_MISSING',
+      'A shared event log needs RUNLENS_ENCRYPTION_KEY, the same on every node.',
+      hint,
+    );
+  }
+  if (isMade)
+    throw new Error(`This store's encryption key is missing. Restore ${path}, or set RUNLENS_ENCRYPTION_KEY.`);
+  const key = randomBytes(KEY_BYTES).toString('base64');
+  writePrivate(path, `${key}\n`);
+  return [key, path];
+}
+
 /** The store's id and encryption key, which are made at the first start, and the era that its last restore began. */
-export async function identify(
-  log: EventLog,
-  folder: string,
-  givenKey: string | undefined,
-): Promise<{ id: string; era?: string; sealer: Sealer }> {
+export async function identify(log: EventLog, place: Place): Promise<{ id: string; era?: string; sealer: Sealer }> {
   const [first, ...restores] = await log.read(STORE_STREAM);
   const created = first?.data as StoreCreated | undefined;
-  if (!created && existsSync(fileIn(folder, 'views')))
-    throw new LogDamaged(fileIn(folder, 'log'), 'its first event is missing');
-  const path = fileIn(folder, 'key');
-  let key = givenKey ?? readIfPresent(path);
-  if (key === undefined) {
-    if (created)
-      throw new Error(`This store's encryption key is missing. Restore ${path}, or set RUNLENS_ENCRYPTION_KEY.`);
-    writePrivate(path, `${(key = randomBytes(KEY_BYTES).toString('base64'))}\n`);
-  }
-  const origin = givenKey === undefined ? path : 'RUNLENS_ENCRYPTION_KEY';
+  if (!created && existsSync(fileIn(place.folder, 'views')))
+    throw new LogDamaged(whereIs(place), 'its first event is missing');
+  const [key, origin] = keyOf(place, created !== undefined);
   const sealer = sealerFor(key, origin);
-  if (created) checkKey(created, key, origin);
-  const keyCheck = sealer.digest(STORE_STREAM);
-  const id = created?.id ?? randomUUID();
-  if (!created) await log.append(STORE_STREAM, 0, [{ type: 'StoreCreated', version: 1, data: { id, keyCheck } }]);
-  return { id, era: (restores.at(-1)?.data as { era: string } | undefined)?.era, sealer };
+  if (created) {
+    checkKey(created, key, origin);
+    return { id: created.id, era: (restores.at(-1)?.data as { era: string } | undefined)?.era, sealer };
+  }
+  const data: StoreCreated = { id: randomUUID(), keyCheck: sealer.digest(STORE_STREAM) };
+  // Of nodes that start together, one makes the store, and the others' keys are checked against its.
+  await log.append(STORE_STREAM, 0, [{ type: 'StoreCreated', version: 1, data }]).catch((error: unknown) => {
+    if (!(error instanceof RevisionConflict)) throw error;
+  });
+  return identify(log, place);
 }

@@ -3,7 +3,8 @@ import { Audit } from '#access/audit';
 import { checkCollection, checkJoining } from '#access/collections';
 import { DEFAULT_CALLS_PER_MINUTE, RateLimit } from '#access/rate-limit';
 import { ADMIN } from '#catalog/definitions';
-import { SqliteLog } from '#event-log/sqlite-log';
+import { KeepUp } from '#event-log/keep-up';
+import { Outage } from '#event-log/storage-errors';
 import { Meter } from '#monitoring/metrics/meter';
 import { Notifier } from '#monitoring/notify/notifier';
 import { Refusal } from '#operations/refusal';
@@ -14,12 +15,15 @@ import { Remover } from '#runs/retention/remover';
 import { Sweeper } from '#runs/retention/sweeper';
 import { Poller } from '#sources/sync/poller';
 import { EarlyParts } from '#sources/otlp/early-parts';
+import { Background } from './background.js';
 import type { Credentials } from './credentials.js';
-import { fileIn, expectsLog } from './data-folder.js';
+import { fileIn } from './data-folder.js';
 import { identify } from './identity.js';
 import { Integrity } from './integrity.js';
 import { OPERATIONS } from './operations.js';
 import type { Services } from './operations.js';
+import { markAsNode, openLog } from './place.js';
+import type { Place } from './place.js';
 import { storageRefusal } from './storage-refusal.js';
 import { openViews } from './views.js';
 
@@ -28,12 +32,13 @@ const VIEWS_VERSION = 9;
 /** How long effects under way may take to finish when the process is asked to stop. */
 export const PATIENCE_MS = 10_000;
 
-export interface InstanceOptions {
-  folder: string;
-  encryptionKey?: string;
+const OUTAGE_TOLD_EVERY_MS = 10_000;
+
+export interface InstanceOptions extends Place {
   /** For each token. */
   callsPerMinute?: number;
   now?: () => number;
+  leaseSeconds?: number;
   /** Hears of faults of Runlens itself, which callers are told of without detail. */
   onFault(this: void, error: unknown): void;
   /** Hears of what Runlens mends by itself. */
@@ -42,30 +47,45 @@ export interface InstanceOptions {
 
 /** The open store, with its views and operations. Only the owner of the data folder may hold one. */
 export class Instance {
+  readonly background: Background;
+
   private constructor(
     readonly services: Services,
     readonly access: Access,
     readonly registry: Registry<Services>,
-  ) {}
+    private readonly keepUp: KeepUp | undefined,
+  ) {
+    this.background = new Background(services);
+    if (keepUp) services.dispatcher.inTouchForMs = () => performance.now() - keepUp.reachableSince;
+  }
 
-  static async open({
-    folder,
-    encryptionKey,
-    callsPerMinute = DEFAULT_CALLS_PER_MINUTE,
-    now = Date.now,
-    onFault: report,
-    onNotice,
-  }: InstanceOptions): Promise<Instance> {
-    const log = new SqliteLog(fileIn(folder, 'log'), now, expectsLog(folder));
+  static async open(options: InstanceOptions): Promise<Instance> {
+    const {
+      folder,
+      eventLog,
+      callsPerMinute = DEFAULT_CALLS_PER_MINUTE,
+      now = Date.now,
+      leaseSeconds,
+      onNotice,
+    } = options;
+    const { log, shared } = await openLog(options, now);
+    const toldAt = new Map<unknown, number>();
     const onFault = (error: unknown): void => {
-      report(error);
+      if (error instanceof Outage) {
+        if (performance.now() - (toldAt.get(error.constructor) ?? -Infinity) < OUTAGE_TOLD_EVERY_MS) return;
+        toldAt.set(error.constructor, performance.now());
+      }
+      options.onFault(error);
       integrity?.notice(error);
     };
     let integrity: Integrity | undefined;
     try {
-      const { id, era, sealer } = await identify(log, folder, encryptionKey);
-      const ground = { storeId: id, era, log, sealer, now, onFault };
-      const engine = await openViews(ground, fileIn(folder, 'views'), `${id} ${VIEWS_VERSION}`, onNotice);
+      const { id, era, sealer } = await identify(log, options);
+      if (eventLog) markAsNode(folder, eventLog);
+      const ground = { storeId: id, era, log, isShared: shared !== undefined, sealer, now, leaseSeconds, onFault };
+      // A node's folder outlives a restore of a shared log, and its views must not.
+      const stamp = `${id} ${VIEWS_VERSION}${shared ? ` shared ${era}` : ''}`;
+      const engine = await openViews(ground, fileIn(folder, 'views'), stamp, onNotice);
       const { follower, catalog, tokens, confirmations } = engine;
       integrity = new Integrity(ground, follower);
       const access = new Access(catalog, tokens, OPERATIONS, new RateLimit(callsPerMinute, now), now);
@@ -119,8 +139,9 @@ export class Instance {
         explain: storageRefusal,
         onFault,
       });
-      await remover.finishOrders().catch(onFault);
-      return new Instance(services, access, registry);
+      // In a cluster they are the leader's.
+      if (!shared) await remover.finishOrders().catch(onFault);
+      return new Instance(services, access, registry, shared && new KeepUp(shared, follower));
     } catch (error) {
       await log.close();
       throw error;
@@ -132,6 +153,20 @@ export class Instance {
     return !this.services.follower.broken;
   }
 
+  /** Healthy, and in touch with its log at the last look. */
+  get ready(): boolean {
+    return this.healthy && this.keepUp?.reachableSince !== Infinity;
+  }
+
+  /**
+   * Comes before a caller is admitted. It resolves once this node has every write that any other has acknowledged.
+   * An embedded store always has, and gives nothing to wait for.
+   */
+  level(): Promise<void> | undefined {
+    // Broken views still admit the admin who is to rebuild them.
+    return this.keepUp && this.healthy ? this.services.follower.catchUp() : undefined;
+  }
+
   /** For a caller who can read the data folder. */
   toolbox({ token, as = ADMIN, collections }: Credentials): Toolbox {
     const { access, registry } = this;
@@ -140,14 +175,16 @@ export class Instance {
 
   /** Stops dispatching, polling and rebuilding, and then ends the calls that wait for a run. Other calls still work. */
   async windDown(patienceMs: number = PATIENCE_MS): Promise<void> {
-    const { dispatcher, poller, sweeper, notifier, integrity } = this.services;
-    await Promise.all([dispatcher.stop(patienceMs), poller.stop(), sweeper.stop(), notifier.stop(), integrity.stop()]);
+    await Promise.all([this.background.stop(patienceMs), this.services.integrity.stop()]);
+    await this.services.remover.idle();
     this.services.index.watchers.end();
   }
 
   async close(): Promise<void> {
     await this.windDown();
     await this.services.audit.flush();
+    await this.background.close();
+    this.keepUp?.stop();
     await this.services.follower.close();
     this.services.integrity.discardIfDamaged();
     await this.services.log.close();

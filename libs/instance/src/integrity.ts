@@ -7,7 +7,7 @@ import { memoryOf, tablesOf } from '#event-log/view-contents';
 import { ViewFile } from '#event-log/view-file';
 import { WriteQueue, allOf } from '#event-log/write-queue';
 import { Refusal, messageOf } from '#operations/refusal';
-import { CUT_AT } from '#runs/retention/markers';
+import { CUT_AT } from './cut-streams.js';
 import { syncToDisk } from './data-folder.js';
 import { Comparison } from './drift.js';
 import type { Difference } from './drift.js';

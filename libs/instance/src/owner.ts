@@ -13,6 +13,7 @@ import { Instance } from './instance.js';
 import type { InstanceOptions } from './instance.js';
 import { ROLES } from './owner-protocol.js';
 import type { OwnerAnswer, OwnerRequest, Role } from './owner-protocol.js';
+import { rethrowPlainly } from './storage-refusal.js';
 
 const MAX_SOCKET_PATH_BYTES = 100;
 /** A newcomer asks for the folder many times a second, so one that is silent for this long has given up. */
@@ -105,6 +106,7 @@ export class Owner {
       if (yields) setImmediate(() => this.makeWay());
       return yields;
     }
+    await this.instance.level()?.catch(rethrowPlainly);
     const toolbox = this.instance.toolbox(request.credentials);
     return request.method === 'list' ? toolbox.list() : toolbox.call(request.name, request.args);
   }

@@ -1,11 +1,22 @@
-import { LogDamaged, isCorrupt, isDiskFull } from '#event-log/storage-errors';
+import { RevisionConflict } from '#event-log/event-log';
+import { LogDamaged, LogUnavailable, isCorrupt, isDiskFull } from '#event-log/storage-errors';
 import { Refusal } from '#operations/refusal';
 
 export const RESTORE_HINT =
   'Runlens leaves it as it is. Keep a copy of the folder, and restore a backup into an empty one: runlens --data NEW restore BACKUP';
 
-/** The refusal for an error that comes of the disk and not of Runlens. */
+/** The refusal for an error that comes of the storage and not of Runlens. */
 export function storageRefusal(error: unknown): Refusal | undefined {
+  // Callers who are not known yet get this too, so it does not say where the log is.
+  if (error instanceof LogUnavailable) {
+    const hint =
+      'Send the call again. A write may have been stored: give a start an idempotencyKey, so that it cannot run twice.';
+    return new Refusal(503, 'LOG_UNAVAILABLE', 'Runlens cannot reach its event log.', hint, { retryAfterSeconds: 1 });
+  }
+  if (error instanceof RevisionConflict)
+    return new Refusal(503, 'CONTENDED', 'Other nodes kept writing to the same record.', 'Send the call again.', {
+      retryAfterSeconds: 1,
+    });
   if (isDiskFull(error)) {
     return new Refusal(
       507,
@@ -21,6 +32,19 @@ export function storageRefusal(error: unknown): Refusal | undefined {
   return new Refusal(503, 'VIEWS_DAMAGED', message, 'Send the call again.', { retryAfterSeconds: 5 });
 }
 
+/** What a caller is told of any error. */
+export function refusalFor(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  return storageRefusal(error) ?? new Refusal(500, 'INTERNAL', 'Runlens failed.', 'Its log has the cause.');
+}
+
 export function rethrowPlainly(error: unknown): never {
+  if (error instanceof LogUnavailable)
+    throw new Refusal(
+      503,
+      'LOG_UNAVAILABLE',
+      error.message,
+      'Check RUNLENS_EVENT_LOG, and that its server is running.',
+    );
   throw storageRefusal(error) ?? error;
 }

@@ -9,7 +9,7 @@ import { isOutdated } from '#engine/project/outdated';
 import type { EventLog } from '#event-log/event-log';
 import { Follower } from '#event-log/follower';
 import type { Sealer } from '#event-log/sealer';
-import { LogDamaged, isDiskFull } from '#event-log/storage-errors';
+import { LogDamaged, LogUnavailable, isDiskFull } from '#event-log/storage-errors';
 import { ViewFile } from '#event-log/view-file';
 import { messageOf } from '#operations/refusal';
 import { createRunServices } from '#runs/run-services';
@@ -22,8 +22,11 @@ export interface Ground {
   storeId: string;
   era?: string;
   log: EventLog;
+  /** Other nodes write to the log too. */
+  isShared: boolean;
   sealer: Sealer;
   now: () => number;
+  leaseSeconds?: number;
   onFault(this: void, error: unknown): void;
 }
 
@@ -35,7 +38,10 @@ export interface Views extends EngineServices {
 }
 
 /** Every view, with the services around it. `verify` and `rebuild` make a second set in the same way. */
-export function createViews({ storeId, era, log, sealer, now, onFault }: Ground, follower: Follower): Views {
+export function createViews(
+  { storeId, era, log, isShared, sealer, now, leaseSeconds, onFault }: Ground,
+  follower: Follower,
+): Views {
   const catalog = follower.add((db) => new Catalog(log, follower, db));
   const tokens = follower.add((db) => new Tokens(log, follower, db));
   const checks = follower.add((db) => new EntityChecks(log, follower, db));
@@ -46,6 +52,7 @@ export function createViews({ storeId, era, log, sealer, now, onFault }: Ground,
     storeId,
     era,
     log,
+    isShared,
     follower,
     catalog,
     sealer,
@@ -55,7 +62,7 @@ export function createViews({ storeId, era, log, sealer, now, onFault }: Ground,
     isOutdated: outdated,
   };
   const confirmations = follower.add((db) => new Confirmations(base, db));
-  const engine = createEngineServices(createRunServices(base), onFault);
+  const engine = createEngineServices(createRunServices(base), onFault, leaseSeconds);
   return { ...engine, tokens, checks, sources, confirmations };
 }
 
@@ -79,7 +86,7 @@ export async function openViews(
     return views;
   } catch (error) {
     await (follower ?? file)?.close();
-    if (!existed || error instanceof LogDamaged || isDiskFull(error)) throw error;
+    if (!existed || error instanceof LogDamaged || error instanceof LogUnavailable || isDiskFull(error)) throw error;
     onNotice?.(`${path} is damaged (${messageOf(error)}), and is being rebuilt from the log.`);
     ViewFile.remove(path);
     return openViews(ground, path, stamp);

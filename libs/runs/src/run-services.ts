@@ -25,6 +25,8 @@ export interface Foundation {
   /** Differs after each restore. */
   era?: string;
   log: EventLog;
+  /** Other nodes write to the log too. */
+  isShared: boolean;
   follower: Follower;
   catalog: Catalog;
   sealer: Sealer;

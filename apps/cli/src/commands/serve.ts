@@ -3,15 +3,19 @@ import { levels, pino, stdTimeFunctions } from 'pino';
 import type { Logger } from 'pino';
 import { stateOf } from '#access/tokens';
 import { ADMIN } from '#catalog/definitions';
+import { Outage } from '#event-log/storage-errors';
+import { NODE_ROLES } from '#instance/background';
+import type { NodeRole } from '#instance/background';
 import { commonConfiguration } from '#instance/clients/mcp-clients';
 import { codeOf, fileIn, readIfPresent, writePrivate } from '#instance/data-folder';
 import type { Instance } from '#instance/instance';
 import { takeFolder } from '#instance/local-connection';
+import { matchWord } from '#operations/json';
 import { API_PREFIX } from '#operations/openapi';
 import { LOOPBACK } from '#server/gate';
 import { startServer } from '#server/start-server';
 import type { RunningServer, ServerOptions } from '#server/start-server';
-import { UsageError, checkUrl, variable } from '../settings.js';
+import { UsageError, checkUrl, numberIn, variable } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { stopSignal } from '../stop-signal.js';
 import { print } from '../terminal.js';
@@ -23,6 +27,7 @@ interface Options {
   grpcPort?: string;
   host?: string;
   publicUrl?: string;
+  role?: string;
   demo?: boolean;
 }
 
@@ -31,9 +36,18 @@ function portOf(given: string, setting: string): number {
   throw new UsageError(`${setting} must be a number from 0 to 65535, not "${given}".`);
 }
 
-function rateLimitOf(given: string | undefined): number | undefined {
-  if (given === undefined || /^[1-9]\d{0,9}$/.test(given)) return given === undefined ? undefined : Number(given);
-  throw new UsageError(`RUNLENS_RATE_LIMIT must be a whole number of calls a minute, not "${given}".`);
+function clusterOf({ eventLog }: Settings, flags: Options): { role: NodeRole; redis?: string } {
+  const [given = 'all', redis] = [flags.role ?? variable('ROLE'), variable('REDIS')];
+  const role = matchWord(NODE_ROLES, given.trim());
+  if (!role) throw new UsageError(`--role (RUNLENS_ROLE) must be one of ${NODE_ROLES.join(', ')}, not "${given}".`);
+  if (redis !== undefined && !(/^rediss?:\/\//i.test(redis) && URL.canParse(redis)))
+    throw new UsageError('RUNLENS_REDIS must be a redis:// or rediss:// address.');
+  if (eventLog && flags.demo) throw new UsageError('--demo would put made-up runs into RUNLENS_EVENT_LOG. Unset that.');
+  if (!eventLog && (role !== 'all' || redis)) {
+    const setting = role === 'all' ? 'RUNLENS_REDIS' : `--role ${role}`;
+    throw new UsageError(`${setting} is for nodes that share an event log. Set RUNLENS_EVENT_LOG too.`);
+  }
+  return { role, redis: redis?.replace(/^\w+/, (scheme) => scheme.toLowerCase()) };
 }
 
 function createLogger(): Logger {
@@ -89,23 +103,27 @@ function welcome(base: string, signIn: string, { folder, encryptionKey }: Settin
   ];
 }
 
-export async function serve(settings: Settings, { demo = false, ...flags }: Options): Promise<void> {
+export async function serve(settings: Settings, flags: Options): Promise<void> {
+  const { demo = false } = flags;
+  const { role, redis } = clusterOf(settings, flags);
   const port = portOf(flags.port ?? variable('PORT') ?? DEFAULT_PORT, '--port (RUNLENS_PORT)');
   const grpcGiven = flags.grpcPort ?? variable('GRPC_PORT');
   const grpcPort = grpcGiven === undefined ? undefined : portOf(grpcGiven, '--grpc-port (RUNLENS_GRPC_PORT)');
   const host = (flags.host ?? variable('HOST') ?? '127.0.0.1').toLowerCase();
   if (host === '') throw new UsageError('--host is empty.');
   const publicUrl = checkUrl('--public-url', flags.publicUrl ?? variable('PUBLIC_URL'));
-  const callsPerMinute = rateLimitOf(variable('RATE_LIMIT'));
+  const callsPerMinute = numberIn('RATE_LIMIT', 1, 9_999_999_999, 'calls a minute');
+  const drainSeconds = numberIn('DRAIN_SECONDS', 0, 86_400, 'seconds');
+  const worksOnly = role === 'worker';
   const logger = createLogger();
   const folder = demo ? join(settings.folder, 'demo') : settings.folder;
 
   const owner = await takeFolder(
     {
+      ...settings,
       folder,
-      encryptionKey: settings.encryptionKey,
       callsPerMinute,
-      onFault: (err) => logger.error({ err }, 'fault'),
+      onFault: (err) => (err instanceof Outage ? logger.error(err.message) : logger.error({ err }, 'fault')),
       onNotice: (message) => logger.warn(message),
     },
     () => logger.warn({ folder }, 'waiting for another runlens process to finish its work and give up the folder'),
@@ -113,36 +131,35 @@ export async function serve(settings: Settings, { demo = false, ...flags }: Opti
   try {
     const stopped = stopSignal();
     const { instance } = owner;
-    const adminToken = await ensureAdminToken(instance, fileIn(folder, 'adminToken'));
+    if (redis) await instance.background.connect(redis);
+    const adminToken = worksOnly ? undefined : await ensureAdminToken(instance, fileIn(folder, 'adminToken'));
     if (demo) await (await import('../demo.js')).loadDemo(instance, Date.now());
     await instance.services.meter.start();
-    const server = await startServer(instance, { host, port, publicUrl, logger }).catch(
+    const server = await startServer(instance, { host, port, publicUrl, worksOnly, logger }).catch(
       explainPortInUse(port, host, '--port'),
     );
     const grpc =
-      grpcPort === undefined
+      grpcPort === undefined || worksOnly
         ? undefined
         : await startGrpc(instance, { host, port: grpcPort, logger }).catch(async (error: unknown) => {
             await server.close();
             throw error;
           });
-    instance.services.dispatcher.start().catch((err: unknown) => logger.error({ err }, 'fault'));
-    instance.services.poller.start();
-    instance.services.sweeper.start();
     const base = publicUrl?.replace(/\/+$/, '') ?? server.url;
-    instance.services.notifier.start(base);
+    instance.background.start(role, base);
     // Where others can reach the server, whoever reads its output is not to become admin by that.
     const isLocal = LOOPBACK.test(host) && publicUrl === undefined;
-    const signIn = isLocal
-      ? `#/sign-in?code=${server.sessions.offer(adminToken)}  (signs in once, within 15 minutes)`
-      : '';
+    const signIn =
+      isLocal && adminToken
+        ? `#/sign-in?code=${server.sessions.offer(adminToken)}  (signs in once, within 15 minutes)`
+        : '';
     print(
       `listening on ${server.url}`,
       ...(grpc ? [`gRPC on ${grpc.url}`] : []),
-      ...welcome(base, signIn, { ...settings, folder }, demo),
+      ...(worksOnly ? ['This node is a worker.'] : welcome(base, signIn, { ...settings, folder }, demo)),
     );
     logger.info({ signal: await stopped }, 'stopping');
-    await Promise.all([server.close(), grpc?.close(), instance.windDown()]);
+    await Promise.all([server.close(), grpc?.close(), instance.windDown(drainSeconds && drainSeconds * 1000)]);
   } finally {
     await owner.release();
   }

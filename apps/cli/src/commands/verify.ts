@@ -25,7 +25,7 @@ async function linesOf({ ok, log, views, drift, hasMore }: Verdict): Promise<str
 }
 
 export async function verify(settings: Settings, { json }: { json?: boolean }): Promise<number> {
-  if (!settings.url) checkHoldsStore(settings.folder);
+  if (!settings.url) checkHoldsStore(settings);
   const verdict = await withCalls(settings, (call) => call<Verdict>('verify_store', ROOMY));
   if (json) printJson(verdict);
   else print(...(await linesOf(verdict)));
@@ -33,7 +33,7 @@ export async function verify(settings: Settings, { json }: { json?: boolean }): 
 }
 
 export async function rebuild(settings: Settings, { json }: { json?: boolean }): Promise<void> {
-  if (!settings.url) checkHoldsStore(settings.folder);
+  if (!settings.url) checkHoldsStore(settings);
   const answer = await withCalls(settings, (call) => call<Rebuilt>('rebuild_views', {}));
   if (json) printJson(answer);
   else print(`Rebuilt the views in ${(answer.durationMs / 1000).toFixed(1)} s.`);

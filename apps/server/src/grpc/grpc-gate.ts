@@ -1,8 +1,8 @@
 import { ServerInterceptingCall } from '@grpc/grpc-js';
 import type { Metadata, ServerInterceptor } from '@grpc/grpc-js';
-import type { Access } from '#access/access';
+import type { Instance } from '#instance/instance';
+import { refusalFor } from '#instance/storage-refusal';
 import type { Caller } from '#operations/caller';
-import { Refusal } from '#operations/refusal';
 import { admitBearer } from '../gate.js';
 import { PACKAGE } from './proto.js';
 import { statusOf } from './status.js';
@@ -11,21 +11,18 @@ import { statusOf } from './status.js';
 export class GrpcGate {
   private readonly admitted = new WeakMap<Metadata, { caller: Caller; calls: number }>();
 
-  constructor(private readonly access: Access) {}
+  constructor(private readonly instance: Instance) {}
 
   readonly interceptor: ServerInterceptor = ({ path }, call) =>
     new ServerInterceptingCall(call, {
       start: (start) =>
         start({
           onReceiveMetadata: (metadata, next) => {
-            try {
-              if (path.startsWith(`/${PACKAGE}.`))
-                this.admitted.set(metadata, { caller: admitBearer(this.access, metadata.getMap()), calls: 0 });
-            } catch (error) {
-              if (error instanceof Refusal) return call.sendStatus(statusOf(error));
-              throw error;
-            }
-            return next(metadata);
+            if (!path.startsWith(`/${PACKAGE}.`)) return next(metadata);
+            return void this.admit(metadata).then(
+              () => next(metadata),
+              (error: unknown) => call.sendStatus(statusOf(refusalFor(error))),
+            );
           },
         }),
     });
@@ -36,9 +33,15 @@ export class GrpcGate {
   }
 
   /** The same, for one more operation. Each counts against the rate limit; the first was counted on coming in. */
-  charged(metadata: Metadata): Caller {
+  async charged(metadata: Metadata, isStream: boolean): Promise<Caller> {
+    if (isStream) await this.instance.level()?.catch((error: unknown) => Promise.reject(refusalFor(error)));
     const caller = this.callerOf(metadata);
-    if (this.admitted.get(metadata)!.calls++ > 0) this.access.charge(caller, 1);
+    if (this.admitted.get(metadata)!.calls++ > 0) this.instance.access.charge(caller, 1);
     return caller;
+  }
+
+  private async admit(metadata: Metadata): Promise<void> {
+    await this.instance.level();
+    this.admitted.set(metadata, { caller: admitBearer(this.instance.access, metadata.getMap()), calls: 0 });
   }
 }

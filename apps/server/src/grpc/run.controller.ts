@@ -88,13 +88,18 @@ export class RunController {
     return this.calls.serve(call, async () => method.write(await this.invoke(method, method.read(request), call)));
   }
 
-  private async invoke({ operation: name }: Method, request: JsonObject, { metadata }: Call): Promise<unknown> {
+  private async invoke({ operation: name }: Method, request: JsonObject, call: Call): Promise<unknown> {
     const { registry } = this.instance;
     const args = argumentsOf(
       registry.operations.find((operation) => operation.name === name)!,
       request,
     );
-    const { status, body } = await registry.invoke(this.gate.charged(metadata), name, args, 'grpc');
+    const { status, body } = await registry.invoke(
+      await this.gate.charged(call.metadata, 'write' in call),
+      name,
+      args,
+      'grpc',
+    );
     if (body.error) throw Refusal.from({ status, ...body.error });
     return body.response;
   }

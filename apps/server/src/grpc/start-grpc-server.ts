@@ -55,7 +55,7 @@ export async function startGrpcServer(
   { host, port, logger }: ServerOptions,
 ): Promise<RunningServer> {
   setLogger({ error: (...parts: unknown[]) => logger.debug(format(...parts)) });
-  const gate = new GrpcGate(instance.access);
+  const gate = new GrpcGate(instance);
   const calls = new OpenCalls(gate, logger);
   const server = new Server({
     interceptors: [gate.interceptor],
@@ -69,7 +69,7 @@ export async function startGrpcServer(
     serving = healthy;
     for (const name of ['', `${PACKAGE}.${SERVICE}`]) health.setStatus(name, healthy ? 'SERVING' : 'NOT_SERVING');
   };
-  showHealth(instance.healthy);
+  showHealth(instance.ready);
   health.addToServer(server);
   createReflection().addToServer(server);
 
@@ -87,7 +87,7 @@ export async function startGrpcServer(
   const name = host.includes(':') ? `[${host}]` : host;
   const bound = await bind(server, `${name}:${port}`);
   const checks = setInterval(() => {
-    showHealth(instance.healthy);
+    showHealth(instance.ready);
     calls.checkTokens();
   }, CHECK_MS);
   return {

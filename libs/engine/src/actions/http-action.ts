@@ -49,6 +49,7 @@ async function exchange(
     maxBytes,
     maxRedirects,
     signal: job.signal,
+    beforeSend: job.beforeSend,
   });
   // A successful answer may hold a token that nothing marks as one, so only a failure's body is logged.
   const body = succeeded(reply) || !reply.text ? '' : `${plainly(reply.text)}\n`;

@@ -7,8 +7,21 @@ import type { StepLogger } from './step-logger.js';
 export const DEFAULT_RESPONSE_BYTES = 1024 * 1024;
 const MAX_DEPTH = 200;
 
-/** Why an effect under way was cut off. */
-export type CutOff = 'timeout' | 'stop' | 'shutdown';
+/** Why an effect under way was cut off. `lease` is where another worker has taken the step over, or soon may. */
+export type CutOff = 'timeout' | 'stop' | 'shutdown' | 'lease';
+
+const WHY = {
+  stop: 'It was cut off because the run is ending.',
+  shutdown: 'Runlens stopped while it was under way.',
+  lease: 'The lease of its worker lapsed while it was under way.',
+};
+
+export type Interruption = keyof typeof WHY;
+
+/** The outcome of an effect that Runlens itself cut off, or lost sight of. */
+export function interrupted(reason: Interruption): Outcome & { kind: 'unknown' } {
+  return { kind: 'unknown', status: 'Failed', message: WHY[reason], blameless: true };
+}
 
 /** One sending of an effect. */
 export interface Job {
@@ -18,6 +31,8 @@ export interface Job {
   credentials: (Credential & { value: string })[];
   /** Its reason is a CutOff. */
   signal: AbortSignal;
+  /** Comes at the last moment before the effect leaves, and aborts the signal if it must not. */
+  beforeSend(this: void): void;
   timeout: string;
   /** Whether the response holds a secret, and so must stay out of the log. */
   secretResponse: boolean;
@@ -28,9 +43,7 @@ export interface Job {
 export function cutOffOutcome({ signal, timeout }: Job): Outcome & { kind: 'unknown' } {
   const reason = signal.reason as CutOff;
   if (reason === 'timeout') return { kind: 'unknown', status: 'Timeout', message: `It timed out after ${timeout}.` };
-  const message =
-    reason === 'stop' ? 'It was cut off because the run is ending.' : 'Runlens stopped while it was under way.';
-  return { kind: 'unknown', status: 'Failed', message, blameless: true };
+  return interrupted(reason);
 }
 
 /** Undefined for what is not JSON, or nests too deeply to be walked. */

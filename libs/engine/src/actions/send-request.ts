@@ -13,6 +13,8 @@ export interface Call {
   maxBytes: number;
   maxRedirects: number;
   signal: AbortSignal;
+  /** Called once the connection stands. An abort there still keeps the request in. */
+  beforeSend?(this: void): void;
 }
 
 export interface Reply {
@@ -40,7 +42,7 @@ const onlyReads = ({ method }: Call): boolean => method === 'GET' || method === 
  * Each request has a connection of its own. On a reused one, a service that closed it while idle could not be told
  * from one that took the request and then died, and every such case would need an operator.
  */
-function sendOnce({ method, url, headers, credentials, body, maxBytes, signal }: Call): Promise<Reply> {
+function sendOnce({ method, url, headers, credentials, body, maxBytes, signal, beforeSend }: Call): Promise<Reply> {
   let sent = false;
   return new Promise<Reply>((resolve, reject) => {
     const target = new URL(url);
@@ -52,7 +54,12 @@ function sendOnce({ method, url, headers, credentials, body, maxBytes, signal }:
       agent: false,
       signal,
     });
-    outgoing.on('socket', (socket) => socket.once(secure ? 'secureConnect' : 'connect', () => (sent = true)));
+    outgoing.on('socket', (socket) =>
+      socket.once(secure ? 'secureConnect' : 'connect', () => {
+        sent = true;
+        beforeSend?.();
+      }),
+    );
     outgoing.on('response', (incoming) => {
       const head = { status: incoming.statusCode ?? 0, headers: incoming.headers };
       const chunks: Buffer[] = [];

@@ -1,7 +1,12 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { RevisionConflict } from '#event-log/event-log';
+import { LogUnavailable } from '#event-log/storage-errors';
 import type { Redactor } from '#evidence/redactor';
-import type { LogStore } from '#runs/logs/log-store';
+import type { RunServices } from '#runs/run-services';
 
 const MAX_WAITING_LENGTH = 4 * 1024 * 1024;
+const RESEND_MS = 500;
 
 /** Writes one try's log. Text that comes while a write is under way goes into the next. */
 export class StepLogger {
@@ -9,11 +14,10 @@ export class StepLogger {
   private stored = Promise.resolve();
 
   constructor(
-    private readonly logs: LogStore,
+    private readonly services: RunServices & { onFault(this: void, error: unknown): void },
     private readonly stream: string,
     private readonly redactor: Redactor,
-    private readonly now: () => number,
-    private readonly onFault: (error: unknown) => void,
+    private readonly cutOff: AbortSignal,
   ) {}
 
   /** Takes whole lines. It holds a fast writer back, so that its output cannot fill the memory. */
@@ -29,9 +33,23 @@ export class StepLogger {
     return this.stored;
   }
 
+  /** Text waits for a shared log to come back. Its identity keeps it from being stored twice. */
   private async store(): Promise<void> {
-    const chunk = { bytes: Buffer.from(this.waiting), at: this.now() };
+    const { logs, now, isShared, onFault } = this.services;
+    const chunk = {
+      bytes: Buffer.from(this.waiting),
+      at: now(),
+      ...(isShared && { identity: randomUUID().slice(-12) }),
+    };
     this.waiting = '';
-    await this.logs.append(this.stream, [chunk], this.redactor).catch(this.onFault);
+    for (; ; await sleep(RESEND_MS)) {
+      try {
+        await logs.append(this.stream, [chunk], this.redactor);
+        return;
+      } catch (error) {
+        const passes = error instanceof LogUnavailable || error instanceof RevisionConflict;
+        if (!passes || this.cutOff.aborted) return onFault(error);
+      }
+    }
   }
 }

@@ -34,7 +34,8 @@ export function workKeyOf(state: Execution, node: Node): string {
 
 export type Command =
   | { type: 'tick' }
-  | { type: 'outcome'; work: string; outcome: Outcome }
+  /** `ifLapsed` is for an outcome that another worker gives: a heartbeat that gets in first outranks it. */
+  | { type: 'outcome'; work: string; outcome: Outcome; ifLapsed?: boolean }
   | { type: 'heartbeat'; work: string }
   | { type: 'restore'; by: string }
   | { type: 'pause' | 'resume' | 'stop'; by: string; comment?: string }
@@ -159,15 +160,20 @@ function settleEvents(
   return [{ type: 'StepSettled', ...stepFields(state, node), facts: { by, outcome, comment } }, ...events];
 }
 
-function commandEvents(state: Execution, command: Command, now: number): EngineEvent[] {
+function commandEvents(
+  state: Execution,
+  command: Command,
+  { now, leaseSeconds = LEASE_SECONDS }: Moment,
+): EngineEvent[] {
   if (command.type === 'tick') return [];
   if (command.type === 'answer') return answerEvents(state, command, now);
   if (command.type === 'outcome' || command.type === 'heartbeat') {
     const node = nodesIn(state, 'running', 'probing', 'updating').find((one) => workKeyOf(state, one) === command.work);
     if (!node) return [];
-    return command.type === 'outcome'
-      ? concludeTask(state, node, command.outcome, now)
-      : [{ type: 'Heartbeat', step: stepIdOf(state, node), ttlSeconds: LEASE_SECONDS }];
+    if (command.type === 'heartbeat')
+      return [{ type: 'Heartbeat', step: stepIdOf(state, node), ttlSeconds: leaseSeconds }];
+    const isHeld = command.ifLapsed && state.steps.get(node.id)!.leaseUntil! > now;
+    return isHeld ? [] : concludeTask(state, node, command.outcome, now);
   }
   if (command.type === 'restore') {
     // A run that is ending sends nothing more.
@@ -207,7 +213,7 @@ export function decide(from: Execution, command: Command, moment: Moment): Decis
     command = { ...command, element: stepIdOf(state, asking(state, command.element)) };
     while (events.length < EVENTS_AT_ONCE && take(nextEvents(state, moment)));
   }
-  take(commandEvents(state, command, moment.now));
+  take(commandEvents(state, command, moment));
   while (take(nextEvents(state, moment))) if (events.length >= EVENTS_AT_ONCE) return { events, state, more: true };
   return { events, state, more: false };
 }

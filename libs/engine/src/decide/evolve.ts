@@ -19,6 +19,7 @@ const FRESH: StepState = {
   status: undefined,
   endedAfter: undefined,
   dueAt: undefined,
+  leaseUntil: undefined,
   effect: undefined,
   values: undefined,
   keyAttempt: undefined,
@@ -93,6 +94,7 @@ function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded }: Exe
         ...step,
         phase: 'running',
         dueAt: undefined,
+        leaseUntil: event.at + (event.leaseSeconds ?? 0) * 1000,
         effect: event.effect ?? step.effect,
         values: event.values ?? step.values,
         keyAttempt: step.keyAttempt ?? attempt,
@@ -104,11 +106,17 @@ function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded }: Exe
     case 'DecisionRequested':
       return { ...step, phase: 'deciding' };
     case 'StepInterrupted':
-      return { ...step, phase: 'probing', lookedUp: true, unanswered: step.unanswered + Number(!event.blameless) };
+      return {
+        ...step,
+        phase: 'probing',
+        leaseUntil: undefined,
+        lookedUp: true,
+        unanswered: step.unanswered + Number(!event.blameless),
+      };
     case 'StepInDoubt':
       return { ...step, phase: 'inDoubt' };
     case 'EntityUpdateDue':
-      return { ...step, phase: 'updating', update: event.update };
+      return { ...step, phase: 'updating', leaseUntil: undefined, update: event.update };
     case 'RetryScheduled':
       return { ...step, phase: 'backoff', status: undefined, try: event.attempt, dueAt: Date.parse(event.nextAt) };
     case 'StepFinished': {
@@ -127,9 +135,10 @@ function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded }: Exe
     }
     case 'StepSettled':
       return { ...step, lookedUp: true };
+    case 'Heartbeat':
+      return { ...step, leaseUntil: event.at + event.ttlSeconds * 1000 };
     case 'TimerFired':
     case 'DecisionMade':
-    case 'Heartbeat':
       return step;
   }
 }

@@ -37,6 +37,8 @@ export interface StepState {
   endedAfter?: number;
   /** When the timer fires, the retry is due, or the approval lapses. */
   dueAt?: number;
+  /** Until when the worker that has its effect or its probe counts as alive. */
+  leaseUntil?: number;
   approvedBy?: string[];
   effect?: Effect;
   /** The action's parameters as the effect had them. */

@@ -19,6 +19,7 @@ export interface Moment {
   now: number;
   /** Whether a worker is there to send effects. An intent that nobody takes up would later look like a crash. */
   dispatching: boolean;
+  leaseSeconds?: number;
   /** Lets a replay put other events in place of those that rest on a value that it does not have. */
   amend?(events: EngineEvent[], state: Execution): EngineEvent[];
 }
@@ -51,8 +52,8 @@ function orFailure(state: Execution, node: Node, begin: () => EngineEvent[]): En
   }
 }
 
-function send(state: Execution, node: Node, { dispatching }: Moment): Progress {
-  return dispatching ? orFailure(state, node, () => startTask(state, node)) : 'waiting';
+function send(state: Execution, node: Node, { dispatching, leaseSeconds }: Moment): Progress {
+  return dispatching ? orFailure(state, node, () => startTask(state, node, leaseSeconds)) : 'waiting';
 }
 
 function beginNode(state: Execution, node: Node, arrivals: Node[], moment: Moment): Progress {

@@ -16,7 +16,7 @@ import { redactorOf } from './run-secrets.js';
 import { applyRules } from './store-rules.js';
 import { declaredSecrets, variablesOf } from './variables.js';
 
-/** A worker that is not heard from for this long counts as lost. */
+/** By default, a worker that is not heard from for this long counts as lost. */
 export const LEASE_SECONDS = 30;
 
 /** Begins the message of a task whose response could not be used. */
@@ -83,7 +83,7 @@ export function requestApproval(state: Execution, node: Node, now: number): Engi
 }
 
 /** The intent, which is durable before the effect is sent. Every try sends what the first one rendered. */
-export function startTask(state: Execution, node: Node): EngineEvent[] {
+export function startTask(state: Execution, node: Node, leaseSeconds = LEASE_SECONDS): EngineEvent[] {
   const action = actionOf(state.plan, node)!;
   const step = state.steps.get(node.id);
   const fields = stepFields(state, node);
@@ -108,7 +108,7 @@ export function startTask(state: Execution, node: Node): EngineEvent[] {
       effect: variables && effectOf(action, variables),
       values,
       secrets: values && declaredSecrets(action.parameters, values),
-      leaseSeconds: LEASE_SECONDS,
+      leaseSeconds,
       logged: action.type !== 'noop' || undefined,
       idempotent: action.idempotent,
     },

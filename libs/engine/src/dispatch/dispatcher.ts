@@ -1,41 +1,35 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { CutOff } from '../actions/job.js';
+import { interrupted } from '../actions/job.js';
 import { workKeyOf } from '../decide/decide.js';
 import type { Command, Decision } from '../decide/decide.js';
-import { nodesIn } from '../decide/execution.js';
+import { nodesIn, stepIdOf } from '../decide/execution.js';
 import type { Execution } from '../decide/execution.js';
 import { dueTimeOf } from '../decide/next-events.js';
-import { LEASE_SECONDS } from '../decide/tasks.js';
 import type { Outcome } from '../decide/tasks.js';
 import type { Engine, Worker } from '../engine.js';
 import type { Node } from '../plan/graph.js';
 import type { ActiveRuns } from '../store/active-runs.js';
 import { Alarms } from './alarms.js';
+import { Effects, cutOff } from './effects.js';
+import type { Work } from './effects.js';
 import { perform } from './perform.js';
 import type { WorkServices } from './perform.js';
 
-const HEARTBEAT_MS = (LEASE_SECONDS * 1000) / 3;
 const RESEND_MS = 1000;
+/** Most steps are over by then, and so never cost the queue a job. */
+const HAND_OVER_MS = 1000;
 const RECOVERED_AT_ONCE = 200;
+const TICK: Command = { type: 'tick' };
 
-const ORPHANED: Outcome = {
-  kind: 'unknown',
-  status: 'Failed',
-  message: 'Runlens stopped while it was under way.',
-  blameless: true,
-};
 const BROKEN: Outcome = {
   kind: 'unknown',
   status: 'Failed',
   message: 'Runlens failed while it was under way. Its own log has the cause.',
 };
 
-interface Work {
-  uuid: string;
-  key: string;
-  since: number;
-  stop?: AbortController;
-  done?: Promise<void>;
+/** Has some worker of the cluster look at runs, no earlier than `at`. */
+export interface Wakeups {
+  add(uuids: string[], at?: number): Promise<void>;
 }
 
 /**
@@ -44,113 +38,174 @@ interface Work {
  */
 export class Dispatcher implements Worker {
   active = false;
-  private readonly working = new Map<string, Work>();
+  queue: Wakeups | undefined;
+  /** For how long the log has been answering this node. While it was not, no worker could renew a lease. */
+  inTouchForMs = (): number => Infinity;
+  private readonly effects = new Effects();
   private readonly alarms: Alarms;
+  private readonly heartbeatMs: number;
   private heartbeats: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly engine: Engine,
     private readonly services: WorkServices & { activeRuns: ActiveRuns },
   ) {
-    this.alarms = new Alarms(services.now, (uuid) => void this.deliver(uuid, { type: 'tick' }));
+    const { now, isShared, follower } = services;
+    this.heartbeatMs = (engine.leaseSeconds * 1000) / 3;
+    this.alarms = new Alarms(now, (uuid) => void this.wake(uuid).catch((error) => this.tryAgain(uuid, error)));
+    if (!isShared) return;
+    engine.worker = this;
+    follower.listeners.add((events) => this.effects.hear(events));
   }
 
-  /** Resolves once every unfinished run has been taken up. */
+  /** Alone on its log, it resolves once every unfinished run has been taken up. In a cluster the leader sees to those. */
   async start(): Promise<void> {
+    const { follower, activeRuns, isShared } = this.services;
     this.active = true;
     this.engine.worker = this;
-    this.heartbeats ??= setInterval(() => this.beat(), HEARTBEAT_MS).unref();
-    await this.services.follower.catchUp();
-    const uuids = this.services.activeRuns.uuids();
-    while (this.active && uuids.length > 0) {
-      await Promise.all(uuids.splice(0, RECOVERED_AT_ONCE).map((uuid) => this.deliver(uuid, { type: 'tick' }, false)));
+    this.heartbeats ??= setInterval(() => this.beat(), this.heartbeatMs).unref();
+    if (isShared) return;
+    await follower.catchUp();
+    await this.summon(activeRuns.uuids());
+  }
+
+  /** Has the runs looked at now: by any worker where there is a queue, and otherwise here. */
+  async summon(uuids: string[]): Promise<void> {
+    for (let first = 0; this.active && first < uuids.length; first += RECOVERED_AT_ONCE) {
+      const some = uuids.slice(first, first + RECOVERED_AT_ONCE);
+      await (this.queue?.add(some) ??
+        Promise.all(some.map((uuid) => this.wake(uuid).catch((error) => this.tryAgain(uuid, error)))));
     }
+  }
+
+  /** Does what is due in a run. Once it resolves, the run has moved on in the log, or the queue has its next wake-up. */
+  async wake(uuid: string): Promise<void> {
+    const { follower, activeRuns, isShared } = this.services;
+    if (isShared && !(await follower.catchUp().then(() => activeRuns.withUuid(uuid)))) return;
+    const { state, events } = await this.engine.submit(uuid, TICK);
+    if (!this.queue || !this.active || events.length > 0) return;
+    this.alarms.set(uuid, Infinity);
+    const due = this.dueTimeOf(state);
+    if (due < Infinity) await this.queue.add([uuid], due);
   }
 
   /** Starts nothing new until the next `start`. It tells whether work is still under way. */
   hold(): boolean {
     this.active = false;
     this.alarms.clear();
-    return this.working.size > 0;
+    return !this.effects.idle;
   }
 
   /** Starts nothing new, gives the effects under way this long to finish, and then cuts them off. */
   async stop(patienceMs: number): Promise<void> {
     this.hold();
-    const cutOff = Number.isFinite(patienceMs) ? setInterval(() => this.cutOff('shutdown'), patienceMs) : undefined;
+    const cutAll = (): void => this.effects.all().forEach((work) => cutOff(work, 'shutdown'));
+    const impatience = Number.isFinite(patienceMs) ? setInterval(cutAll, patienceMs) : undefined;
     do {
-      await Promise.all([...this.working.values()].map(({ done }) => done!));
+      await Promise.all(this.effects.all().map(({ done }) => done!));
       await this.engine.idle();
-    } while (this.working.size > 0);
-    clearInterval(cutOff);
+    } while (!this.effects.idle);
+    clearInterval(impatience);
     clearInterval(this.heartbeats);
     this.heartbeats = undefined;
   }
 
-  observe(before: Execution | undefined, { state, events, more }: Decision): void {
+  observe(before: Execution | undefined, { state, events, more }: Decision, revision: number): void {
     const { uuid } = state;
+    const { follower, now } = this.services;
     for (const node of nodesIn(state, 'running', 'probing', 'updating')) {
       const key = workKeyOf(state, node);
+      const { phase, leaseUntil } = state.steps.get(node.id)!;
       const isNew = !before || workKeyOf(before, node) !== key;
       // Only the worker that stored an intent may send it: any other cannot know whether that one did.
-      const sends = state.steps.get(node.id)?.phase === 'running';
-      if (!this.working.has(`${uuid} ${key}`) && (this.active || (isNew && sends)))
-        this.launch(state, node, key, sends && !isNew);
+      const sends = phase === 'running';
+      const own = this.effects.find(uuid, key);
+      if (own) own.leaseUntil = leaseUntil;
+      else if (isNew ? this.active || sends : this.active && this.isLeft(leaseUntil)) {
+        const work = { uuid, key, step: stepIdOf(state, node), revision, since: performance.now(), leaseUntil };
+        this.launch(work, state, node, sends && !isNew);
+      }
     }
-    if (state.ending) this.cutOff('stop', uuid);
-    if (this.active) this.alarms.set(uuid, more ? -Infinity : dueTimeOf(state));
+    if (state.ending) for (const work of this.effects.of(uuid)) cutOff(work, 'stop');
+    if (this.active) {
+      const due = more ? -Infinity : this.dueTimeOf(state);
+      this.alarms.set(uuid, this.queue && due < Infinity ? Math.min(due, now() + HAND_OVER_MS) : due);
+    } else if (!state.status) {
+      // The queue itself tells of what fails, and the leader finds the run all the same.
+      this.queue?.add([uuid]).catch(() => undefined);
+    }
     // The follower itself tells of a view that fails.
-    if (events.length > 0) this.services.follower.catchUp().catch(() => undefined);
+    if (events.length > 0) follower.catchUp().catch(() => undefined);
   }
 
-  private launch(state: Execution, node: Node, key: string, orphaned: boolean): void {
-    const { uuid } = state;
-    const work: Work = { uuid, key, since: performance.now() };
+  /** Whether work that this process is not doing is nobody's. */
+  private isLeft(leaseUntil = -Infinity): boolean {
+    const { isShared, now } = this.services;
+    return !isShared || (leaseUntil <= now() && this.inTouchForMs() > this.heartbeatMs);
+  }
+
+  /** In a cluster, any worker may be lost, so a run is also looked at when a lease would lapse. */
+  private dueTimeOf(state: Execution): number {
+    const { isShared, now } = this.services;
+    const busy = isShared ? nodesIn(state, 'running', 'probing', 'updating') : [];
+    const leases = busy.map(({ id }) => Math.max(state.steps.get(id)!.leaseUntil ?? 0, now() + RESEND_MS));
+    return Math.min(dueTimeOf(state), ...leases);
+  }
+
+  private launch(work: Work, state: Execution, node: Node, orphaned: boolean): void {
+    const { uuid, key } = work;
+    const { isShared, onFault } = this.services;
     const probes = state.steps.get(node.id)?.phase === 'probing';
     const finish = async (): Promise<void> => {
-      // The lease may be that of a worker which died long ago.
-      if (probes) void this.deliver(uuid, { type: 'heartbeat', work: key }, false);
-      const outcome = orphaned
-        ? ORPHANED
-        : await perform(state, node, () => (work.stop = new AbortController()).signal, this.services).catch(
-            (error: unknown) => {
-              this.services.onFault(error);
-              return BROKEN;
-            },
-          );
+      if (orphaned)
+        return this.deliver(uuid, {
+          type: 'outcome',
+          work: key,
+          outcome: interrupted(isShared ? 'lease' : 'shutdown'),
+          ifLapsed: isShared,
+        });
+      // A probe begins with no lease.
+      if (probes) this.renew(work);
+      const outcome = await perform(state, node, work, this.heartbeatMs, this.services).catch((error: unknown) => {
+        onFault(error);
+        return BROKEN;
+      });
       // Asking changes nothing, so a probe that was cut off is left for the next worker to ask again.
-      if (!probes || work.stop?.signal.reason !== 'shutdown')
+      if (outcome && !(probes && (work.cutOff === 'shutdown' || work.cutOff === 'lease')))
         await this.deliver(uuid, { type: 'outcome', work: key, outcome });
-      this.working.delete(`${uuid} ${key}`);
+      else if (isShared) this.tryAgain(uuid);
     };
-    this.working.set(`${uuid} ${key}`, work);
-    work.done = finish();
+    this.effects.add(work);
+    work.done = finish().finally(() => this.effects.remove(work));
   }
 
-  /** A full disk must not lose an outcome or a timer, so the command is put again until it is stored. */
-  private async deliver(uuid: string, command: Command, insist = true): Promise<void> {
+  /** A full disk or a lost connection must not lose an outcome, so it is put again until it is stored. */
+  private async deliver(uuid: string, command: Command & { type: 'outcome' }): Promise<void> {
     for (let tries = 1; ; tries++) {
       try {
         await this.engine.submit(uuid, command);
         return;
       } catch (error) {
         if (tries === 1) this.services.onFault(error);
-        if (!this.active) return;
-        if (!insist) return this.alarms.set(uuid, this.services.now() + RESEND_MS);
+        const isOver = (): boolean =>
+          !this.active && (!this.services.isShared || this.effects.find(uuid, command.work)?.cutOff === 'shutdown');
+        if (isOver()) return;
         await sleep(RESEND_MS);
-        if (!this.active) return;
+        if (isOver()) return;
       }
     }
   }
 
-  private beat(): void {
-    for (const { uuid, key, since } of this.working.values()) {
-      if (performance.now() - since > HEARTBEAT_MS / 2)
-        void this.deliver(uuid, { type: 'heartbeat', work: key }, false);
-    }
+  private tryAgain(uuid: string, fault?: unknown): void {
+    if (fault) this.services.onFault(fault);
+    if (this.active) this.alarms.set(uuid, this.services.now() + RESEND_MS);
   }
 
-  private cutOff(reason: CutOff, uuid?: string): void {
-    for (const work of this.working.values()) if (uuid === undefined || work.uuid === uuid) work.stop?.abort(reason);
+  private renew({ uuid, key }: Work): void {
+    this.engine.submit(uuid, { type: 'heartbeat', work: key }).catch((error) => this.tryAgain(uuid, error));
+  }
+
+  private beat(): void {
+    for (const work of this.effects.all()) if (performance.now() - work.since > this.heartbeatMs / 2) this.renew(work);
   }
 }

@@ -1,5 +1,7 @@
 import { updateEntity } from '#catalog/entity-updates';
 import type { Action } from '#catalog/process-definitions';
+import { RevisionConflict } from '#event-log/event-log';
+import { LogUnavailable } from '#event-log/storage-errors';
 import { Redactor } from '#evidence/redactor';
 import { isSecretName } from '#evidence/secret-patterns';
 import { parseDuration } from '#operations/duration';
@@ -8,6 +10,7 @@ import { logStreamOf } from '#runs/logs/step-log';
 import type { RunServices } from '#runs/run-services';
 import { performCommand } from '../actions/command-action.js';
 import { performHttp, performProbe } from '../actions/http-action.js';
+import { interrupted } from '../actions/job.js';
 import type { CutOff, Job } from '../actions/job.js';
 import { StepLogger } from '../actions/step-logger.js';
 import { stepIdOf } from '../decide/execution.js';
@@ -19,6 +22,8 @@ import type { Node } from '../plan/graph.js';
 import { actionOf, statusAllowed } from '../plan/plan.js';
 import type { Secrets } from '../store/secrets.js';
 import { Alarms } from './alarms.js';
+import { cutOff } from './effects.js';
+import type { Work } from './effects.js';
 
 const DEFAULT_TIMEOUTS = { http: '5m', command: '1h' };
 
@@ -27,14 +32,22 @@ export interface WorkServices extends RunServices {
   onFault(this: void, error: unknown): void;
 }
 
+const NOT_SENT: Outcome = { kind: 'absent', message: 'Its worker was interrupted before it sent anything.' };
+
 const refusal = (message: string): Outcome => ({ kind: 'failure', status: 'Failed', message, final: true });
 
-async function performUpdate(state: Execution, node: Node, { catalog }: WorkServices): Promise<Outcome> {
+async function performUpdate(
+  state: Execution,
+  node: Node,
+  work: Work,
+  { catalog }: WorkServices,
+): Promise<Outcome | undefined> {
   const { status, properties } = state.steps.get(node.id)!.update!;
   try {
-    await updateEntity(catalog, state.entity.uuid, status, properties);
+    await updateEntity(catalog, state.entity.uuid, status, properties, () => work.cutOff !== 'lease');
     return { kind: 'success', response: null };
   } catch (error) {
+    if (error instanceof LogUnavailable || error instanceof RevisionConflict) return undefined;
     if (!(error instanceof Refusal)) throw error;
     return refusal(`The action succeeded, but the entity was not updated: ${error.message}`);
   }
@@ -46,26 +59,28 @@ async function performEffect(
   action: Action,
   credentials: Job['credentials'],
   stop: AbortSignal,
+  beforeSend: () => void,
   services: WorkServices,
 ): Promise<Outcome> {
   const step = state.steps.get(node.id)!;
   const values = credentials.map(({ value }) => value);
   const redactor = new Redactor(values, redactorOf(state.secrets));
   const stream = logStreamOf(state.uuid, state.attempt, stepIdOf(state, node), step.try);
-  const logger = new StepLogger(services.logs, stream, redactor, services.now, services.onFault);
+  const logger = new StepLogger(services, stream, redactor, stop);
   const timeout = action.timeout ?? DEFAULT_TIMEOUTS[action.type as 'http' | 'command'];
   const limit = new AbortController();
-  const cutOff = (): void => limit.abort(stop.aborted ? stop.reason : ('timeout' satisfies CutOff));
+  const abort = (): void => limit.abort(stop.aborted ? stop.reason : ('timeout' satisfies CutOff));
   // A plain timer of more than 24 days fires at once.
-  const alarms = new Alarms(() => performance.now(), cutOff);
+  const alarms = new Alarms(() => performance.now(), abort);
   alarms.set('timeout', performance.now() + parseDuration(timeout)!);
-  stop.addEventListener('abort', cutOff);
+  stop.addEventListener('abort', abort);
   const job: Job = {
     action,
     credentials,
     timeout,
     effect: step.effect!,
     signal: limit.signal,
+    beforeSend,
     idempotencyKey: idempotencyKeyOf(state, node),
     secretResponse:
       node.element.store?.some(({ secret, path }) => secret || isSecretName(path.split('.').at(-1)!)) ?? false,
@@ -75,10 +90,15 @@ async function performEffect(
   const outcome = await performer(job).finally(() => alarms.clear());
   await logger.flush();
   if (action.type === 'command' && outcome.kind === 'failure') {
-    await services.recorder.noteFinding(state.uuid, stream, redactor);
-    // An exit code alone would not tell one try's error from another's.
-    const { message } = await services.logs.read(await services.logs.load(stream), redactor);
-    if (message && !outcome.effectUnknown) outcome.message = `${message}\n${outcome.message}`;
+    try {
+      await services.recorder.noteFinding(state.uuid, stream, redactor);
+      // An exit code alone would not tell one try's error from another's.
+      const { message } = await services.logs.read(await services.logs.load(stream), redactor);
+      if (message && !outcome.effectUnknown) outcome.message = `${message}\n${outcome.message}`;
+    } catch (error) {
+      // How the command ended is known all the same.
+      if (!(error instanceof LogUnavailable)) throw error;
+    }
   }
   // A service may repeat the credential in its answer.
   const known = new Redactor(values);
@@ -87,15 +107,34 @@ async function performEffect(
     : { ...outcome, message: known.known(outcome.message) };
 }
 
-/** Does what a step's latest event says is due: sends its effect, asks its probe, or updates the entity. */
+/**
+ * Does what a step's latest event says is due: sends its effect, asks its probe, or updates the entity. An effect leaves
+ * only with `marginMs` of its lease left. It gives no outcome where the work is to be taken up anew.
+ */
 export async function perform(
   state: Execution,
   node: Node,
-  stopSignal: () => AbortSignal,
+  work: Work,
+  marginMs: number,
   services: WorkServices,
-): Promise<Outcome> {
+): Promise<Outcome | undefined> {
+  const { isShared, follower, now } = services;
   const { phase, sender = state.initiator } = state.steps.get(node.id)!;
-  if (phase === 'updating') return performUpdate(state, node, services);
+  const fence = (): void => {
+    if (isShared && phase === 'running' && work.leaseUntil! - marginMs < now()) cutOff(work, 'lease');
+  };
+  if (isShared) {
+    // A credential or the entity may just have been changed through another node.
+    const isLevel = await follower.catchUp().then(
+      () => true,
+      () => false,
+    );
+    fence();
+    if (phase === 'running' && (!isLevel || work.cutOff)) return NOT_SENT;
+    if (!isLevel) return undefined;
+    if (phase === 'probing' && work.cutOff) return interrupted(work.cutOff);
+  }
+  if (phase === 'updating') return performUpdate(state, node, work, services);
   const action = actionOf(state.plan, node)!;
   // The run may have waited for days, so this is the status of now and not that of its start.
   const { status, deleted } = services.catalog.of('Entity').withUuid(state.entity.uuid) ?? {};
@@ -125,5 +164,5 @@ export async function perform(
     }
     credentials.push(Object.assign({ value }, credential));
   }
-  return performEffect(state, node, action, credentials, stopSignal(), services);
+  return performEffect(state, node, action, credentials, (work.stop = new AbortController()).signal, fence, services);
 }

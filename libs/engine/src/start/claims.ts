@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { Definitions } from '#catalog/catalog';
 import type { EventLog } from '#event-log/event-log';
@@ -7,6 +8,10 @@ import { WriteQueue, allOf } from '#event-log/write-queue';
 import { START_ABANDONED } from '#runs/engine-events';
 import { RUN_STREAM } from '#runs/events';
 import type { Held } from '../engine.js';
+
+/** A claim this young is most likely another node's, whose start is on its way. */
+const COURTESY_MS = 250;
+const LOOK_MS = 5;
 
 /** The run is about to append its start after this revision. */
 interface Claimed {
@@ -33,6 +38,7 @@ export class Claims {
     private readonly log: EventLog,
     private readonly follower: Follower,
     private readonly catalog: Definitions,
+    private readonly isShared: boolean,
   ) {}
 
   /** Keeps this node's own starters from abandoning each other. `work` may be called more than once. */
@@ -78,8 +84,12 @@ export class Claims {
     const [last] = await this.log.read(stream, { backward: true, limit: 1 });
     if (!last) return 0;
     const { run, revision } = last.data as Claimed;
-    const [start] = await this.log.read(RUN_STREAM + run, { from: revision + 1, limit: 1 });
-    if (!start) await this.log.append(RUN_STREAM + run, revision, [{ type: START_ABANDONED, version: 1, data: {} }]);
+    const age = Math.max(0, Date.now() - last.recordedAt);
+    const until = performance.now() + (this.isShared ? COURTESY_MS - age : 0);
+    while ((await this.log.read(RUN_STREAM + run, { from: revision + 1, limit: 1 })).length === 0) {
+      if (performance.now() < until) await sleep(LOOK_MS);
+      else await this.log.append(RUN_STREAM + run, revision, [{ type: START_ABANDONED, version: 1, data: {} }]);
+    }
     return last.revision;
   }
 }

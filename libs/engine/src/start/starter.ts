@@ -1,10 +1,12 @@
 import { v5 as uuidV5 } from 'uuid';
 import type { Defined } from '#catalog/definitions';
+import { RevisionConflict } from '#event-log/event-log';
 import { secretsIn } from '#evidence/redactor';
 import type { Caller } from '#operations/caller';
 import { canonicalJson } from '#operations/json';
 import { Refusal } from '#operations/refusal';
 import { checkTransition } from '#runs/control/transitions';
+import { RUN_STREAM } from '#runs/events';
 import type { Foundation } from '#runs/run-services';
 import { controlStateOf } from '../decide/decide.js';
 import { stepsToRedo } from '../decide/failures.js';
@@ -69,7 +71,7 @@ export class Starter {
     private readonly engine: Engine,
     private readonly services: Foundation & Views,
   ) {
-    this.claims = new Claims(services.log, services.follower, services.catalog);
+    this.claims = new Claims(services.log, services.follower, services.catalog, services.isShared);
   }
 
   async check(request: StartRequest): Promise<Verdict> {
@@ -102,6 +104,11 @@ export class Starter {
           const readiness = readinessOf(current, services);
           refuseFirst(readiness.blockers);
           return { plan: readiness.plan!, values: readiness.values!, entityValues: entityValuesOf(current.entity) };
+        }).catch(async (error: unknown) => {
+          // What blocks it may be its own run, which another node has just started under the same key.
+          const stream = RUN_STREAM + uuid;
+          const [added] = idempotencyKey ? await services.log.read(stream, { from: held.revision + 1, limit: 1 }) : [];
+          throw added ? new RevisionConflict(stream, held.revision) : error;
         });
         await engine.begin(held, plan, {
           initiator: caller.user,

@@ -65,6 +65,7 @@ export class Notifier {
 
   /** `baseUrl` is where people reach the page. */
   start(baseUrl: string): void {
+    this.stopped = false;
     this.timer ??= setInterval(() => void this.tick(baseUrl), TICK_MS).unref();
   }
 
@@ -72,6 +73,7 @@ export class Notifier {
   async stop(): Promise<void> {
     this.stopped = true;
     clearInterval(this.timer);
+    this.timer = undefined;
     await Promise.all([...this.channels.values()].flatMap(({ turn }) => turn ?? []));
   }
 

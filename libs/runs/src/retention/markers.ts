@@ -7,8 +7,6 @@ export const LOGS_REMOVED = 'LogsRemoved';
 export const RUN_EXPIRED = 'RunExpired';
 /** In the stream of orders: all before it are carried out. */
 export const REMOVALS_ENDED = 'RemovalsEnded';
-/** The events before which a stream is cut off. Any other stream that lacks its start is damaged. */
-export const CUT_AT = [RUN_EXPIRED, REMOVALS_ENDED];
 
 /** All the logs that the run had so far are gone. */
 export interface LogsRemoved {

@@ -21,6 +21,7 @@ export class Sweeper {
   ) {}
 
   start(): void {
+    this.stopped = false;
     const tick = (): void => {
       this.sweeping ??= this.sweep()
         .catch(this.onFault)
@@ -33,6 +34,7 @@ export class Sweeper {
   async stop(): Promise<void> {
     this.stopped = true;
     clearInterval(this.timer);
+    this.timer = undefined;
     await this.sweeping;
     await this.remover.idle();
   }

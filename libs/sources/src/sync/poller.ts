@@ -48,15 +48,28 @@ export class Poller {
   private readonly links = new Map<string, Link>();
   private readonly working = new Set<Promise<void>>();
   private timer: NodeJS.Timeout | undefined;
+  private listening = false;
 
   constructor(private readonly services: PollerServices) {}
 
+  /** Pulls what webhooks tell of. The node that gets a webhook does that, whether or not it polls. */
+  listen(): void {
+    this.listening = true;
+  }
+
   start(): void {
+    this.listen();
     this.timer ??= setInterval(() => this.tick(), TICK_MS).unref();
     this.tick();
   }
 
-  async stop(): Promise<void> {
+  stop(): Promise<void> {
+    this.listening = false;
+    return this.pause();
+  }
+
+  /** Ends the polls and pulls under way, and begins no more polls. */
+  async pause(): Promise<void> {
     clearInterval(this.timer);
     this.timer = undefined;
     for (const link of this.links.values()) link.stop.abort();
@@ -69,7 +82,7 @@ export class Poller {
   }
 
   want(source: SourceDefinition, repository: string, runId: string): void {
-    if (!this.timer) return;
+    if (!this.listening) return;
     const link = this.linkOf(source);
     if (link.wanted.size < MAX_WANTED) link.wanted.set(runId, repository);
     link.pulling ??= this.work(link, () => this.pullWanted(source, link)).then(() => (link.pulling = undefined));

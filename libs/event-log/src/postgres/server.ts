@@ -1,0 +1,101 @@
+import type { Socket } from 'node:net';
+import { Client, DatabaseError, Pool } from 'pg';
+import type { ClientBase, ClientConfig, PoolClient, QueryConfig } from 'pg';
+import { shownAddress } from '../log-address.js';
+import { LogDamaged, LogUnavailable } from '../storage-errors.js';
+
+export const QUICK_MS = 3000;
+const LISTEN_AGAIN_MS = 1000;
+
+// A plan is kept for the life of a connection, and one made while the table was small would scan all of it.
+const SETTINGS = `
+  SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan; SET statement_timeout = 0;
+  SET default_transaction_isolation = 'read committed';
+  SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`;
+
+/** By SQLSTATE: a broken connection, a server that is stopping or short of memory, or one that has become a replica. */
+const PASSING = /^(?:08|57|53[234]|25006)/;
+const MISSING = /^42(?:P01|883)$/;
+
+/** The statement was on its way, so it may have taken effect. */
+export class AnswerLost extends LogUnavailable {}
+
+const causeOf = (error: unknown): string => (error as Error).message || String((error as { code?: string }).code);
+
+/** Ends the connection once nothing has passed over it for this long, however long a large answer takes. */
+async function unlessSilent<Result>(client: ClientBase, ms: number, work: Promise<Result>): Promise<Result> {
+  const socket = (client as Client).connection.stream as Socket;
+  const onSilence = (): void => {
+    // After this process has been busy, timers fire before it reads what has arrived meanwhile.
+    const { bytesRead } = socket;
+    setImmediate(() => bytesRead === socket.bytesRead && socket.destroy(new Error(`no answer in ${ms / 1000} s`)));
+  };
+  socket.setTimeout(ms).on('timeout', onSilence);
+  return work.finally(() => socket.setTimeout(0).off('timeout', onSilence));
+}
+
+/** The connections to one PostgreSQL database. */
+export class Server {
+  readonly where: string;
+  private readonly config: ClientConfig;
+  private readonly pool: Pool;
+  private listener: Client | undefined;
+  private relisten: NodeJS.Timeout | undefined;
+
+  constructor(url: string) {
+    this.where = shownAddress(url);
+    this.config = {
+      connectionString: url,
+      fallback_application_name: 'runlens',
+      connectionTimeoutMillis: QUICK_MS,
+      keepAlive: true,
+      keepAliveInitialDelayMillis: 10_000,
+    };
+    this.pool = new Pool({
+      ...this.config,
+      max: 8,
+      // A query's own promise tells of its broken connection, and an idle one is replaced.
+      onConnect: (client) => unlessSilent(client, QUICK_MS, client.on('error', () => undefined).query(SETTINGS)),
+    });
+    this.pool.on('error', () => undefined);
+  }
+
+  /** Runs one statement, as a transaction of its own. A `silenceMs` of 0 waits for ever. */
+  async query<Row extends unknown[]>(query: QueryConfig, silenceMs: number): Promise<Row[]> {
+    const client: PoolClient = await this.pool.connect().catch((error: unknown) => {
+      throw new LogUnavailable(this.where, causeOf(error));
+    });
+    try {
+      const { rows } = await unlessSilent(client, silenceMs, client.query<Row>({ ...query, rowMode: 'array' }));
+      client.release();
+      return rows;
+    } catch (error) {
+      client.release(true);
+      if (!(error instanceof DatabaseError) || PASSING.test(error.code!))
+        throw new AnswerLost(this.where, causeOf(error));
+      throw MISSING.test(error.code!) ? new LogDamaged(this.where, error.message) : error;
+    }
+  }
+
+  /** What is sent while the connection is down is missed. */
+  listen(channel: string, hear: (payload: string | undefined) => void): void {
+    const client = (this.listener = new Client(this.config));
+    client
+      .on('notification', ({ payload }) => hear(payload))
+      .on('error', () => void client.end())
+      .on('end', () => {
+        if (this.listener === client) this.relisten = setTimeout(() => this.listen(channel, hear), LISTEN_AGAIN_MS);
+      })
+      .connect()
+      .then(() => client.query(`LISTEN ${channel}`))
+      .catch(() => client.end());
+  }
+
+  async close(): Promise<void> {
+    const { listener } = this;
+    this.listener = undefined;
+    clearTimeout(this.relisten);
+    listener?.connection.stream.destroy();
+    await this.pool.end();
+  }
+}

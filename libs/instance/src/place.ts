@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { EventLog, SharedLog } from '#event-log/event-log';
-import { openSharedLog, shownAddress } from '#event-log/log-address';
+import { shownAddress } from '#event-log/log-address';
+import { openSharedLog } from '#event-log/open-shared-log';
 import { SqliteLog } from '#event-log/sqlite-log';
 import { Refusal } from '#operations/refusal';
 import { expectsLog, fileIn, readIfPresent, writePrivate } from './data-folder.js';

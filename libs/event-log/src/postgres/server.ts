@@ -55,6 +55,7 @@ export class Server {
       ...this.config,
       max: 8,
       // A query's own promise tells of its broken connection, and an idle one is replaced.
+      // oxlint-disable-next-line typescript/no-misused-promises -- The pool awaits it, though its types do not say so.
       onConnect: (client) => unlessSilent(client, QUICK_MS, client.on('error', () => undefined).query(SETTINGS)),
     });
     this.pool.on('error', () => undefined);

@@ -1,0 +1,7 @@
+import type { SharedLog } from './event-log.js';
+
+/** A client is loaded only for the store that needs it. */
+export async function openSharedLog(url: string, now?: () => number): Promise<SharedLog> {
+  const address = url.replace(/^[^:]+/, (scheme) => scheme.toLowerCase());
+  return (await import('./postgres/postgres-log.js')).PostgresLog.open(address, now);
+}

@@ -7,6 +7,7 @@ import type { RunServices } from '#runs/run-services';
 
 const MAX_WAITING_LENGTH = 4 * 1024 * 1024;
 const RESEND_MS = 500;
+const LAST_TRIES = 2;
 
 /** Writes one try's log. Text that comes while a write is under way goes into the next. */
 export class StepLogger {
@@ -42,13 +43,13 @@ export class StepLogger {
       ...(isShared && { identity: randomUUID().slice(-12) }),
     };
     this.waiting = '';
-    for (; ; await sleep(RESEND_MS)) {
+    for (let tries = 1; ; tries++, await sleep(RESEND_MS)) {
       try {
         await logs.append(this.stream, [chunk], this.redactor);
         return;
       } catch (error) {
         const passes = error instanceof LogUnavailable || error instanceof RevisionConflict;
-        if (!passes || this.cutOff.aborted) return onFault(error);
+        if (!passes || (this.cutOff.aborted && tries > LAST_TRIES)) return onFault(error);
       }
     }
   }

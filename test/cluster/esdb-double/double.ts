@@ -10,8 +10,13 @@ import streamServices from '@eventstore/db-client/generated/streams_grpc_pb.js';
 import streams from '@eventstore/db-client/generated/streams_pb.js';
 import type { AppendReq, DeleteReq, ReadReq } from '@eventstore/db-client/generated/streams_pb.js';
 import { Server, ServerCredentials, status } from '@grpc/grpc-js';
-import type { Metadata, ServerReadableStream, ServerUnaryCall, ServerWritableStream } from '@grpc/grpc-js';
-import type { sendUnaryData } from '@grpc/grpc-js';
+import type {
+  Metadata,
+  ServerReadableStream,
+  ServerUnaryCall,
+  ServerWritableStream,
+  sendUnaryData,
+} from '@grpc/grpc-js';
 import { append } from './appends.js';
 import { read, subscribe } from './reads.js';
 import { Store } from './store.js';
@@ -84,7 +89,7 @@ export class EsdbDouble {
       getSupportedMethods: (_: unknown, answer: Answer) => answer(null, supportedMethods()),
     });
     server.addService(gossipServices.GossipService, {
-      read: (_: unknown, answer: Answer) => void (this.hangs || answer(null, this.members())),
+      read: (_: unknown, answer: Answer) => this.hangs || answer(null, this.members()),
     });
     const credentials = this.security
       ? ServerCredentials.createSsl(null, [{ private_key: this.security.key, cert_chain: this.security.certificate }])

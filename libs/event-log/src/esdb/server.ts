@@ -101,7 +101,7 @@ export class Server {
     const subscribe = ({ client, options }: Connection): Promise<void> =>
       new Promise((resolve, reject) => {
         const subscription = client.subscribeToAll({ ...options, fromPosition: 'end', filter });
-        const heard = (): void => void (signal.aborted || wake());
+        const heard = (): void => (signal.aborted ? undefined : wake());
         subscription.on('confirmation', heard).on('data', heard).on('error', reject).on('end', resolve);
       });
     while (!signal.aborted) {

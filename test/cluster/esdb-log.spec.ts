@@ -1,13 +1,12 @@
-import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll } from '@jest/globals';
 import { EsdbLog } from '#event-log/esdb/esdb-log';
 import { describeSharedLog } from '#event-log/event-log.suite';
+import { namespaceOn } from './backends.js';
 import { startEsdbDouble } from './esdb-double/double.js';
 import type { EsdbDouble } from './esdb-double/double.js';
 
-/** A store of its own on a server that holds others. A real one keeps what the tests wrote. */
 function storageOn(server: string) {
-  const url = `${server}${server.includes('?') ? '&' : '?'}namespace=test-${randomUUID()}`;
+  const url = namespaceOn(server);
   return { open: (now: () => number) => EsdbLog.open(url, now), remove: () => undefined };
 }
 

@@ -3,6 +3,7 @@ import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { benchCatalog } from './catalog.js';
+import { benchCluster } from './cluster.js';
 import { benchEngine } from './engine.js';
 import { benchEvidence } from './evidence.js';
 import { benchIngest } from './ingest.js';
@@ -22,10 +23,11 @@ const wanted = (part: string): boolean => positionals.length === 0 || positional
 console.log(`Node ${process.version}; ${availableParallelism()} cores of ${cpus()[0]?.model}`);
 
 const folder = mkdtempSync(join(tmpdir(), 'runlens-bench-'));
-const postgres = wanted('engine') || wanted('queries') ? await startPostgres(TUNED) : undefined;
+const postgres = ['engine', 'queries', 'cluster'].some(wanted) ? await startPostgres(TUNED) : undefined;
 try {
   if (wanted('evidence')) await benchEvidence(join(folder, 'evidence'));
   if (wanted('engine')) await benchEngine(folder, postgres!.url);
+  if (wanted('cluster')) await benchCluster(folder, postgres!.url, Math.min(Number(values.runs), 200_000));
   if (wanted('ingest')) await benchIngest(join(folder, 'ingest'));
   if (wanted('replay')) await benchReplay(join(folder, 'replay'));
   if (wanted('catalog')) await benchCatalog(join(folder, 'catalog'));

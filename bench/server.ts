@@ -21,15 +21,15 @@ export interface Server {
   stop(): Promise<void>;
 }
 
-export async function startServer(folder: string, flags: string[] = []): Promise<Server> {
+export async function startServer(folder: string, flags: string[] = [], env: object = {}): Promise<Server> {
   const child = spawn(process.execPath, [RUNLENS, 'serve', '--port', '0', '--data', folder, ...flags], {
     stdio: ['ignore', 'pipe', 'inherit'],
-    env: { ...process.env, RUNLENS_LOG_LEVEL: 'warn' },
+    env: { ...process.env, RUNLENS_LOG_LEVEL: 'warn', ...env },
   });
   const lines: string[] = [];
   for await (const line of createInterface(child.stdout)) if (lines.push(line) === 2) break;
   const url = lines[0]!.replace('listening on ', '');
-  const adminToken = readFileSync(join(folder, 'admin.token'), 'utf8').trim();
+  const adminToken = flags.includes('worker') ? '' : readFileSync(join(folder, 'admin.token'), 'utf8').trim();
   return {
     url,
     grpcAddress: /^gRPC on (\S+)/.exec(lines[1]!)?.[1],

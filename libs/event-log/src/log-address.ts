@@ -7,5 +7,7 @@ export function isLogAddress(url: string): boolean {
 
 /** The address without its user, password and options, for messages. */
 export function shownAddress(url: string): string {
+  // It cannot be told whether the @ ends a password or is within an option.
+  if (/[?#].*@/s.test(url)) return url.replace(/\/\/.*/s, '//…');
   return url.replace(/\/\/.*@/s, '//').replace(/[?#].*/s, '');
 }

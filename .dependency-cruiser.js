@@ -9,6 +9,7 @@ const LIBRARIES = [
   'engine',
   'sources',
   'monitoring',
+  'agents',
   'client',
   'testing',
   'instance',

@@ -23,6 +23,7 @@ const SPARES: Record<string, object> = {
   Collection: { tools: ['describe_me'] },
   Action: { type: 'noop' },
   Process: { resources: ['services'], elements: [task('a')] },
+  AgentProvider: { type: 'codex' },
   Source: { type: 'gitlab', path: 'acme' },
   Notification: { format: 'slack', urlSecret: 'hook', team: 'leads' },
 };

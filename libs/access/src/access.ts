@@ -6,6 +6,7 @@ import { Refusal } from '#operations/refusal';
 import { toolsOf } from './collections.js';
 import type { RateLimit } from './rate-limit.js';
 import { rightsOf } from './rights.js';
+import { heldInTask } from './task-caller.js';
 import { stateOf } from './tokens.js';
 import type { Token, Tokens } from './tokens.js';
 
@@ -28,6 +29,7 @@ export class Access {
     private readonly operations: readonly Operation[],
     private readonly rateLimit: RateLimit,
     private readonly now: () => number,
+    private readonly isUnfinished: (run: string) => boolean,
   ) {}
 
   /** Each use counts as one call against the token's rate limit. */
@@ -67,6 +69,8 @@ export class Access {
     if (!token || !user) throw unauthenticated('The token is not known here.');
     const state = stateOf(token, this.now());
     if (state !== 'active') throw unauthenticated(`The token is ${state}.`);
+    // A worker that was killed has not revoked it.
+    if (token.task && !this.isUnfinished(token.task.run)) throw unauthenticated('The run of this token has ended.');
     return this.callerOf(user, token, within);
   }
 
@@ -87,6 +91,7 @@ export class Access {
       rights,
       ...toolsOf(user, rights, { only, within }, this.catalog, this.operations),
       narrowedTo: only && within ? only.filter((name) => within.includes(name)) : (only ?? within),
+      ...(token?.task && heldInTask(token.task, only!, [user, rights], this.catalog, this.operations)),
       expiresAt: token?.expiresAt ?? null,
       again: () => this.callerFrom(origin),
     };

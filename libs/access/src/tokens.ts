@@ -3,6 +3,7 @@ import type { Database, Statement } from 'better-sqlite3';
 import type { EventLog, StoredEvent } from '#event-log/event-log';
 import type { Follower, View } from '#event-log/follower';
 import { WriteQueue } from '#event-log/write-queue';
+import type { TaskGrant } from '#operations/caller';
 
 const PREFIX = 'token-';
 
@@ -13,6 +14,7 @@ export interface TokenTerms {
   collections?: readonly string[];
   /** The token that made it. */
   parent?: string;
+  task?: TaskGrant;
   expiresAt: number | null;
 }
 

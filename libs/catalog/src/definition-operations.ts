@@ -7,7 +7,7 @@ import { Refusal, invalid } from '#operations/refusal';
 import type { ApplyServices } from './apply-definitions.js';
 import { CatalogSight } from './catalog-sight.js';
 import type { Catalog, Definitions } from './catalog.js';
-import { KINDS, isBuiltIn, keyOf } from './definitions.js';
+import { ADMIN_KINDS, KINDS, isBuiltIn, keyOf } from './definitions.js';
 import type { Defined, Kind } from './definitions.js';
 import { namesOf } from './references.js';
 import { WRITE_PERMISSIONS, checkWrite, mayManage, writerSees } from './write-rights.js';
@@ -33,7 +33,7 @@ class DeleteInput {
 export function readable(caller: Caller, catalog: Catalog): (item: Defined) => boolean {
   const sees = writerSees(caller, catalog);
   return (item) =>
-    ['Process', 'Action', 'RoleBinding', 'Collection', 'Source', 'Retention', 'Notification'].includes(item.kind)
+    ['Process', 'Action', 'RoleBinding', 'Collection', ...ADMIN_KINDS].includes(item.kind)
       ? mayManage(caller.rights, item, catalog)
       : sees(item);
 }

@@ -2,6 +2,7 @@ import { COLLECTIONS, PERMISSIONS } from '#operations/caller';
 import type { Permission } from '#operations/caller';
 import { Optional, Required, flag, jsonObject, listOf, mapOf, nested, oneOf, text } from '#operations/fields';
 import type { JsonObject } from '#operations/json';
+import { AgentProvider } from './agent-definitions.js';
 import { Named, Property, resourceSlug, slug } from './definition-parts.js';
 import { Notification } from './notification-definition.js';
 import { Action, Process } from './process-definitions.js';
@@ -89,8 +90,11 @@ export const KINDS = {
   Source,
   Retention,
   Notification,
+  AgentProvider,
 };
 export type Kind = keyof typeof KINDS;
+/** They hold programs, addresses or shared credentials, so only an admin writes them. */
+export const ADMIN_KINDS: readonly Kind[] = ['Source', 'Retention', 'Notification', 'AgentProvider'];
 export type Definition<K extends Kind = Kind> = InstanceType<(typeof KINDS)[K]>;
 /** A definition as the catalog holds it. Its references are keys. */
 export type Defined<K extends Kind = Kind> = Definition<K> & { uuid: string; deleted?: true };

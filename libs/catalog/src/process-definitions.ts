@@ -32,6 +32,9 @@ export const ELEMENT_TYPES = [
 ] as const;
 export type ElementType = (typeof ELEMENT_TYPES)[number];
 export const WEEKDAYS = ['monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday', 'sunday'] as const;
+export const ROLES = ['planner', 'implementer', 'reviewer'] as const;
+export type Role = (typeof ROLES)[number];
+const ACTION_TYPES = ['http', 'command', 'agent', 'noop'] as const;
 const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'] as const;
 
 const scalarText = (maxLength: number): Shape => ({
@@ -40,7 +43,7 @@ const scalarText = (maxLength: number): Shape => ({
   normalise: (value) => (typeof value === 'number' || typeof value === 'boolean' ? String(value) : value),
   literal: true,
 });
-const template = scalarText(65_536);
+export const template = scalarText(65_536);
 const word = scalarText(200);
 const matching = (pattern: RegExp, expected: string): Shape => ({
   ...text(),
@@ -122,13 +125,20 @@ export class EntityUpdate {
 export class Action extends Named {
   @Required(text()) kind!: 'Action';
   @Required(slug) slug!: string;
-  @Required(oneOf(['http', 'command', 'noop'])) type!: 'http' | 'command' | 'noop';
+  @Required(oneOf(ACTION_TYPES)) type!: (typeof ACTION_TYPES)[number];
   @Optional(mapOf(nested(Parameter)), 'Templates read them as action.NAME.') parameters?: Record<string, Parameter>;
   @Optional(nested(HttpRequest)) request?: HttpRequest;
   @Optional(nested(Probe), 'A GET that tells whether the effect took place: 2xx for yes, 404 for no.') probe?: Probe;
   @Optional(listOf(template), 'The program and its arguments. No shell reads them.') command?: string[];
   @Optional(mapOf(template)) env?: Record<string, string>;
   @Optional(text(4096)) cwd?: string;
+  @Optional(oneOf(ROLES), "It decides which part of the process's agentContext the agent is given.") role?: Role;
+  @Optional(template, 'What the agent is to do.') prompt?: string;
+  @Optional(jsonObject, "The JSON Schema of the agent's result.") result?: JsonObject;
+  @Optional(listOf(text()), 'Those that a start may choose. The first is the default.') providers?: string[];
+  @Optional(listOf(text()), 'Whose tools the agent may call.') collections?: string[];
+  @Optional(listOf(text(), 50), 'Each NAME or NAME@LABEL.') skills?: string[];
+  @Optional(flag, "It goes on with the run's latest conversation in the same role.") continues?: boolean;
   @Optional(listOf(nested(Credential))) credentials?: Credential[];
   @Optional(nested(Retry)) retry?: Retry;
   @Optional(duration) timeout?: string;
@@ -208,6 +218,28 @@ export class Element extends Named {
   @Optional(template) message?: string;
 }
 
+/** Where a text comes from: exactly one of `document`, `file` and `store`. */
+export class ContextSource {
+  @Optional(template, 'An entity.') document?: string;
+  @Optional(text(200), 'Of the document. Default: text.') property?: string;
+  @Optional(template, 'A path within the folder that the agent works in.') file?: string;
+  @Optional(storePath) store?: string;
+  @Optional(text(200), 'The Markdown heading whose part is given.') section?: string;
+}
+
+export class ContextItem extends ContextSource {
+  @Required(id) name!: string;
+  @Optional(flag, '', true) required!: boolean;
+}
+
+const contextItems = listOf(nested(ContextItem), 100);
+
+export class AgentContext {
+  @Optional(contextItems) planner?: ContextItem[];
+  @Optional(contextItems) implementer?: ContextItem[];
+  @Optional(contextItems) reviewer?: ContextItem[];
+}
+
 export class Process extends Named {
   @Required(text()) kind!: 'Process';
   @Required(slug) slug!: string;
@@ -219,6 +251,7 @@ export class Process extends Named {
   )
   elements?: Element[];
   @Optional(duration) timeout?: string;
+  @Optional(nested(AgentContext), 'What the agents in each role are given.') agentContext?: AgentContext;
   @Optional(integer(1, 10_000), 'How many of its runs may be unfinished at once.') concurrency?: number;
   @Optional(listOf(word), 'The statuses that the entity may have at the start.') entityStatus?: string[];
 }

@@ -34,6 +34,8 @@ export function namesOf(item: Defined, kind: Kind): (string | undefined)[] {
     case 'RoleBinding':
       return kind === 'Role' ? [item.role] : [];
     case 'Action':
+      if (kind === 'AgentProvider' || kind === 'Collection')
+        return (kind === 'Collection' ? item.collections : item.providers) ?? [];
       return [...people([item.approval]), ...namedByParameters(item, kind)];
     case 'Process': {
       const { elements = [], resources = [] } = item;

@@ -3,7 +3,7 @@ import type { Caller, Rights } from '#operations/caller';
 import { Refusal, forbidden } from '#operations/refusal';
 import { CatalogSight } from './catalog-sight.js';
 import type { Catalog, Definitions } from './catalog.js';
-import { ADMIN, OWN_TEAM, keyOf } from './definitions.js';
+import { ADMIN, ADMIN_KINDS, OWN_TEAM, keyOf } from './definitions.js';
 import type { Defined } from './definitions.js';
 import type { Action } from './process-definitions.js';
 import { beyond, bindingsOf, grantsOf, permissionsOf, targetsOf } from './roles.js';
@@ -24,12 +24,9 @@ function needsOf(item: Defined, all: Definitions): Grant[] {
     case 'Resource':
     case 'Action':
     case 'Process':
-    case 'Source':
-    case 'Retention':
-    case 'Notification':
       return [{ permission: 'manage:definitions' }];
     default:
-      return [{ permission: 'manage:access' }];
+      return [{ permission: ADMIN_KINDS.includes(item.kind) ? 'manage:definitions' : 'manage:access' }];
   }
 }
 
@@ -75,16 +72,13 @@ function grantsThrough(item: Defined, other: Defined | undefined, all: Definitio
 }
 
 function isPrivileged({ type, credentials = [] }: Action): boolean {
-  return type === 'command' || credentials.some(({ personal }) => !personal);
+  return type === 'command' || type === 'agent' || credentials.some(({ personal }) => !personal);
 }
 
 function needsAdmin(item: Defined, all: Definitions): boolean {
   if (item.kind === 'Action') return isPrivileged(item);
   if (item.kind !== 'Process')
-    return (
-      ['Collection', 'Source', 'Retention', 'Notification'].includes(item.kind) ||
-      (item.kind === 'User' && item.slug === ADMIN)
-    );
+    return ['Collection', ...ADMIN_KINDS].includes(item.kind) || (item.kind === 'User' && item.slug === ADMIN);
   return (item.elements ?? []).some(
     ({ action }) => action !== undefined && isPrivileged(all.of('Action').resolve(action)),
   );
@@ -110,7 +104,7 @@ export function checkWrite(
         403,
         'FORBIDDEN',
         `${what} needs an admin.`,
-        'Commands, shared secrets, sources, notifications, collections, retention and the user admin are for admins alone.',
+        'Commands, agents, shared secrets, sources, notifications, collections, retention and the user admin are for admins alone.',
       );
     }
     const excess = own === item || own.kind !== 'Entity' ? beyond(rights, grantsThrough(own, other, all)) : undefined;

@@ -2,6 +2,7 @@ import type { ApplyServices } from '#catalog/apply-definitions';
 import type { RunServices } from '#runs/run-services';
 import { Dispatcher } from './dispatch/dispatcher.js';
 import { Engine } from './engine.js';
+import { Extensions } from './extensions.js';
 import { checkDefinition } from './plan/check-process.js';
 import type { Views } from './start/readiness.js';
 import { Starter } from './start/starter.js';
@@ -21,7 +22,12 @@ export function createEngineServices(
 ): EngineServices {
   const { log, follower, sealer, now, isShared } = runs;
   const activeRuns = follower.add((db) => new ActiveRuns(db));
-  const base = { ...runs, activeRuns, secrets: follower.add((db) => new Secrets(log, follower, sealer, db)) };
+  const base = {
+    ...runs,
+    activeRuns,
+    extensions: new Extensions(),
+    secrets: follower.add((db) => new Secrets(log, follower, sealer, db)),
+  };
   const engine = new Engine(log, sealer, now, isShared, leaseSeconds);
   return {
     ...base,

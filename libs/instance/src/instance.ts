@@ -2,6 +2,7 @@ import { Access } from '#access/access';
 import { Audit } from '#access/audit';
 import { checkCollection, checkJoining } from '#access/collections';
 import { DEFAULT_CALLS_PER_MINUTE, RateLimit } from '#access/rate-limit';
+import { checkAgentDefinition, createAgentServices } from '#agents/wiring';
 import { ADMIN } from '#catalog/definitions';
 import { KeepUp } from '#event-log/keep-up';
 import { Outage } from '#event-log/storage-errors';
@@ -88,7 +89,14 @@ export class Instance {
       const engine = await openViews(ground, fileIn(folder, 'views'), stamp, onNotice);
       const { follower, catalog, tokens, confirmations } = engine;
       integrity = new Integrity(ground, follower);
-      const access = new Access(catalog, tokens, OPERATIONS, new RateLimit(callsPerMinute, now), now);
+      const access = new Access(
+        catalog,
+        tokens,
+        OPERATIONS,
+        new RateLimit(callsPerMinute, now),
+        now,
+        (run) => engine.activeRuns.withUuid(run) !== undefined,
+      );
       follower.onReload = () => access.forget();
       const audit = new Audit(log, catalog, now, onFault);
       const polling = { ...engine, callerNamed: (user: string) => access.callerFrom({ user }), onFault };
@@ -99,6 +107,7 @@ export class Instance {
       });
       const services: Services = {
         ...polling,
+        ...createAgentServices(polling, folder),
         poller: new Poller(polling),
         notifier: new Notifier(polling),
         meter: new Meter(),
@@ -110,6 +119,7 @@ export class Instance {
         operations: OPERATIONS,
         checkDefinition(definition, draft, caller) {
           engine.checkDefinition(definition, draft, caller);
+          checkAgentDefinition(definition, draft, engine);
           checkCollection(definition, caller, OPERATIONS);
           checkJoining(definition, caller, catalog, OPERATIONS);
         },

@@ -16,7 +16,8 @@ import { getEntityRelationGraph } from '#catalog/explore/get-entity-relation-gra
 import { getCatalogSchema, getResourceEntities, getResources } from '#catalog/explore/listings';
 import { queryCatalog } from '#catalog/explore/query-catalog';
 import { searchCatalog } from '#catalog/explore/search-catalog';
-import type { EngineServices } from '#engine/engine-services';
+import type { AgentServices } from '#agents/agent-services';
+import { AGENT_OPERATIONS } from '#agents/operations';
 import { controlProcessRun, decideApproval } from '#engine/operations/control-process-run';
 import { curatedGetProcesses, findOperations } from '#engine/operations/find-processes';
 import { getStartForm } from '#engine/operations/get-start-form';
@@ -62,7 +63,7 @@ import { getClientConfigurations } from './clients/get-client-configurations.js'
 
 export interface Services
   extends
-    EngineServices,
+    AgentServices,
     ConfirmationServices,
     DeleteServices,
     TokenServices,
@@ -121,6 +122,7 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   setSecret,
   listSecrets,
   deleteSecret,
+  ...AGENT_OPERATIONS,
   reportRunEvents,
   importRuns,
   importRecording,

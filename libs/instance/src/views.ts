@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { Confirmations } from '#access/confirmations';
 import { Tokens } from '#access/tokens';
+import { createAgentViews } from '#agents/wiring';
+import type { AgentViews } from '#agents/agent-services';
 import { Catalog } from '#catalog/catalog';
 import { EntityChecks } from '#catalog/entity-checks';
 import { createEngineServices } from '#engine/engine-services';
-import type { EngineServices } from '#engine/engine-services';
 import { isOutdated } from '#engine/project/outdated';
 import type { EventLog } from '#event-log/event-log';
 import { Follower } from '#event-log/follower';
@@ -30,8 +31,7 @@ export interface Ground {
   onFault(this: void, error: unknown): void;
 }
 
-export interface Views extends EngineServices {
-  tokens: Tokens;
+export interface Views extends AgentViews {
   checks: EntityChecks;
   sources: SourceStates;
   confirmations: Confirmations;
@@ -63,7 +63,7 @@ export function createViews(
   };
   const confirmations = follower.add((db) => new Confirmations(base, db));
   const engine = createEngineServices(createRunServices(base), onFault, leaseSeconds);
-  return { ...engine, tokens, checks, sources, confirmations };
+  return { ...createAgentViews({ ...engine, tokens, onFault }), checks, sources, confirmations };
 }
 
 /** The views, up to date with the log. A file that they cannot be loaded from is made again. */

@@ -11,7 +11,7 @@ export const PERMISSIONS = [
 export type Permission = (typeof PERMISSIONS)[number];
 
 /** Every operation belongs to one of these. Definitions can change them, and add others. */
-export const COLLECTIONS = ['diagnose', 'explore', 'operate', 'admin', 'confirm'] as const;
+export const COLLECTIONS = ['diagnose', 'explore', 'operate', 'portal', 'admin', 'confirm'] as const;
 export type BuiltInCollection = (typeof COLLECTIONS)[number];
 
 /** An entity, as far as rights go. */
@@ -42,7 +42,21 @@ export interface Origin {
   within?: readonly string[];
 }
 
+/** The agent task that a token was made for. */
+export interface TaskGrant {
+  run: string;
+  /** The UUID of the run's entity. */
+  entity: string;
+  /** Names this try of the task, which the agent's result must repeat. */
+  attempt: string;
+  role: string;
+  /** The only skills that it may read. */
+  skills: { name: string; version: string }[];
+}
+
 export interface Caller extends Origin {
+  /** An agent's `rights` only let it read its run's entity. Those of the run's initiator are here. */
+  task?: TaskGrant & { rights: Rights };
   teams: readonly string[];
   /** The same object for as long as the catalog stays the same, so that it can key a cache. */
   rights: Rights;

@@ -20,6 +20,8 @@ export interface Operation<Input extends object = object, Services = never> {
   idempotent?: true;
   destructive?: true;
   collection: BuiltInCollection;
+  /** An agent task has it whatever its collections are. */
+  inTasks?: true;
   /** One of them is needed at some scope to see or call the operation. The handler checks it against the object. */
   permission?: Permission | readonly Permission[];
   /** The names of arguments whose values the audit and confirmations leave out. */

@@ -59,6 +59,8 @@ export interface StartFacts {
   context?: JsonObject;
   actions?: Record<string, JsonObject>;
   skipped?: string[];
+  /** By agent task. */
+  providers?: Record<string, string>;
   secrets?: string[];
   /** A keyed digest of what was asked for under an idempotency key. */
   request?: string;

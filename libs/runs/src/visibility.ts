@@ -41,10 +41,13 @@ export function findRunOrExpired(
 ): { uuid: string; expiredAt?: number } {
   const { columns, words } = index.table;
   const wanted = reference.trim();
-  const live = index.named(wanted).filter(({ id }) => sees(caller, words.scope.words[columns.scope[id]!], catalog));
+  const isOpen = (uuid: string): boolean => (caller.task?.run ?? uuid) === uuid;
+  const live = index
+    .named(wanted)
+    .filter(({ id, uuid }) => isOpen(uuid) && sees(caller, words.scope.words[columns.scope[id]!], catalog));
   const gone = expired
     .named(wanted)
-    .filter(({ uuid, scope }) => sees(caller, scope, catalog) && index.rowsOf(uuid).length === 0);
+    .filter(({ uuid, scope }) => isOpen(uuid) && sees(caller, scope, catalog) && index.rowsOf(uuid).length === 0);
   // A reporter chooses its keys, and must not be able to shadow another run's UUID with one.
   const tests: ((row: { uuid: string; key: string }) => boolean)[] = [
     ({ uuid }) => uuid === wanted.toLowerCase(),

@@ -146,6 +146,7 @@ export async function serve(settings: Settings, flags: Options): Promise<void> {
             throw error;
           });
     const base = publicUrl?.replace(/\/+$/, '') ?? server.url;
+    if (!worksOnly || publicUrl) instance.services.toolServer.serveAt(base);
     instance.background.start(role, base);
     // Where others can reach the server, whoever reads its output is not to become admin by that.
     const isLocal = LOOPBACK.test(host) && publicUrl === undefined;

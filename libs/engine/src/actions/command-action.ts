@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
+import { resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LineBuffer } from '#evidence/line-buffer';
@@ -48,23 +49,50 @@ async function drain(stream: Readable, take: (text: string) => Promise<void> | v
   if (last) await take(`${last}\n`);
 }
 
-export async function performCommand(job: Job): Promise<Outcome> {
-  const { action, signal, log, secretResponse } = job;
+/** For a program that is spoken with. It does not outlive this process. */
+export interface Talk {
+  input: string;
+  /** Keeps standard input open, and is written there before any signal is sent. */
+  farewell?: string;
+  /** Takes standard output in place of the log, in whole lines. */
+  hear(this: void, lines: string): Promise<void>;
+}
+
+/** The system closes the pipe however this process ends, and the watcher then ends the group. */
+function tieToThisProcess(child: ChildProcess): void {
+  const script = 'read -r _ || kill -s KILL -- "-$0"';
+  const watcher = spawn('sh', ['-c', script, String(child.pid)], {
+    stdio: ['pipe', 'ignore', 'ignore'],
+    detached: true,
+  });
+  for (const emitter of [watcher, watcher.stdin]) emitter.on('error', () => undefined);
+  child.once('exit', () => watcher.stdin.end('\n'));
+}
+
+export async function performCommand(job: Job, talk?: Talk): Promise<Outcome> {
+  const { action, signal, log, secretResponse, workspace } = job;
+  const cwd = workspace === undefined ? action.cwd : resolve(workspace, action.cwd ?? '');
   const [program = '', ...args] = job.effect.argv ?? [];
   let child: ChildProcess;
   try {
     // Its own process group, so that what it starts can be ended with it.
     child = spawn(program, args, {
-      cwd: action.cwd,
+      cwd,
       env: environmentOf(job),
-      stdio: ['ignore', 'pipe', 'pipe'],
+      stdio: [talk ? 'pipe' : 'ignore', 'pipe', 'pipe'],
       detached: true,
     });
     await once(child, 'spawn');
   } catch (error) {
     // A missing folder gives the same error as a missing program.
-    const message = `${program} could not be started${action.cwd ? ` in ${action.cwd}` : ''}: ${messageOf(error)}`;
+    const message = `${program} could not be started${cwd ? ` in ${cwd}` : ''}: ${messageOf(error)}`;
     return { kind: 'failure', status: 'Failed', message };
+  }
+
+  if (talk) {
+    tieToThisProcess(child);
+    // It may end without reading.
+    child.stdin!.on('error', () => undefined)[talk.farewell ? 'write' : 'end'](talk.input);
   }
 
   let bytesLeft = action.maxResponseBytes ?? DEFAULT_RESPONSE_BYTES;
@@ -72,17 +100,23 @@ export async function performCommand(job: Job): Promise<Outcome> {
   const drained = Promise.all([
     drain(child.stderr!, (text) => log.write(text)),
     drain(child.stdout!, (text) => {
+      if (talk) return talk.hear(text);
       if ((bytesLeft -= Buffer.byteLength(text)) >= 0) stdout += text;
       return secretResponse ? undefined : log.write(text);
     }),
   ]);
   const exited = once(child, 'exit') as Promise<[number | null, NodeJS.Signals | null]>;
   const exit = signal.aborted ? undefined : await Promise.race([exited, once(signal, 'abort').then(() => undefined)]);
+  if (!exit && talk?.farewell) {
+    child.stdin!.end(talk.farewell);
+    await Promise.race([exited, sleep(GRACE_MS, undefined, { ref: false })]);
+  }
   if (!exit) await endGroup(child);
   // While the log holds the reading back, its last lines are still in the pipes.
   await log.flush();
   // A process that it left running may hold the pipes open for ever.
   await Promise.race([drained, sleep(GRACE_MS, undefined, { ref: false })]);
+  child.stdin?.destroy();
   child.stdout?.destroy();
   child.stderr?.destroy();
   await drained;

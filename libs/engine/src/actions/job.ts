@@ -34,6 +34,8 @@ export interface Job {
   /** Comes at the last moment before the effect leaves, and aborts the signal if it must not. */
   beforeSend(this: void): void;
   timeout: string;
+  /** Where a command or an agent works, if the run has a workspace. */
+  workspace?: string;
   /** Whether the response holds a secret, and so must stay out of the log. */
   secretResponse: boolean;
   log: StepLogger;

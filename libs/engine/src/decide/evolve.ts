@@ -54,6 +54,7 @@ export function begin(uuid: string, plan: Plan, event: Started, earlier?: Execut
     context,
     actions,
     skipped,
+    providers: event.providers,
     entity: event.entityValues,
     store: (redo && earlier?.store) ?? {},
     storeBytes: (redo && earlier?.storeBytes) ?? 0,

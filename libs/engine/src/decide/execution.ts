@@ -75,6 +75,7 @@ export interface Execution {
   context: JsonObject;
   actions: Record<string, JsonObject>;
   skipped: string[];
+  providers?: Record<string, string>;
   entity: JsonObject & { uuid: string };
   store: JsonObject;
   /** The store is no larger than this. */

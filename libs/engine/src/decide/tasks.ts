@@ -57,7 +57,8 @@ function renderTexts(
   );
 }
 
-function effectOf({ request, probe, command, env }: Action, variables: Variables): Effect | undefined {
+function effectOf({ request, probe, command, env, prompt }: Action, variables: Variables): Effect | undefined {
+  if (prompt) return { body: { prompt: renderText(prompt, variables) } };
   if (command) return { argv: command.map((word) => renderText(word, variables)), env: renderTexts(env, variables) };
   if (!request) return undefined;
   return {
@@ -123,7 +124,9 @@ function mayHaveBeenSent({ restoredIn, attempt, steps }: Execution, node: Node, 
 }
 
 function doubt(state: Execution, node: Node, message: string, blameless?: boolean): EngineEvent {
-  const canProbe = actionOf(state.plan, node)?.probe && state.steps.get(node.id)?.phase !== 'probing';
+  const { probe, type } = actionOf(state.plan, node)!;
+  // An agent's provider is asked how the task stands.
+  const canProbe = (probe ?? type === 'agent') && state.steps.get(node.id)?.phase !== 'probing';
   return { type: canProbe ? 'StepInterrupted' : 'StepInDoubt', ...stepFields(state, node), message, blameless };
 }
 

@@ -18,17 +18,20 @@ import type { Execution } from '../decide/execution.js';
 import { redactorOf } from '../decide/run-secrets.js';
 import type { Outcome } from '../decide/tasks.js';
 import { idempotencyKeyOf } from '../decide/variables.js';
+import type { Extensions } from '../extensions.js';
 import type { Node } from '../plan/graph.js';
 import { actionOf, statusAllowed } from '../plan/plan.js';
+import { credentialsOf } from '../start/provider-choice.js';
 import type { Secrets } from '../store/secrets.js';
 import { Alarms } from './alarms.js';
 import { cutOff } from './effects.js';
 import type { Work } from './effects.js';
 
-const DEFAULT_TIMEOUTS = { http: '5m', command: '1h' };
+const DEFAULT_TIMEOUTS = { http: '5m', command: '1h', agent: '1h' };
 
 export interface WorkServices extends RunServices {
   secrets: Secrets;
+  extensions: Extensions;
   onFault(this: void, error: unknown): void;
 }
 
@@ -63,11 +66,18 @@ async function performEffect(
   services: WorkServices,
 ): Promise<Outcome> {
   const step = state.steps.get(node.id)!;
+  let workspace: string | undefined;
+  try {
+    if (action.type !== 'http' && step.phase === 'running') workspace = services.extensions.directoryOf(state.uuid);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return refusal(error.message);
+  }
   const values = credentials.map(({ value }) => value);
   const redactor = new Redactor(values, redactorOf(state.secrets));
   const stream = logStreamOf(state.uuid, state.attempt, stepIdOf(state, node), step.try);
   const logger = new StepLogger(services, stream, redactor, stop);
-  const timeout = action.timeout ?? DEFAULT_TIMEOUTS[action.type as 'http' | 'command'];
+  const timeout = action.timeout ?? DEFAULT_TIMEOUTS[action.type as keyof typeof DEFAULT_TIMEOUTS];
   const limit = new AbortController();
   const abort = (): void => limit.abort(stop.aborted ? stop.reason : ('timeout' satisfies CutOff));
   // A plain timer of more than 24 days fires at once.
@@ -78,6 +88,7 @@ async function performEffect(
     action,
     credentials,
     timeout,
+    workspace,
     effect: step.effect!,
     signal: limit.signal,
     beforeSend,
@@ -87,7 +98,9 @@ async function performEffect(
     log: logger,
   };
   const performer = step.phase === 'probing' ? performProbe : action.type === 'http' ? performHttp : performCommand;
-  const outcome = await performer(job).finally(() => alarms.clear());
+  const performing =
+    action.type === 'agent' ? services.extensions.performAgent(job, { state, node, redactor }) : performer(job);
+  const outcome = await performing.finally(() => alarms.clear());
   await logger.flush();
   if (action.type === 'command' && outcome.kind === 'failure') {
     try {
@@ -146,7 +159,7 @@ export async function perform(
   }
   if (action.type === 'noop') return { kind: 'success', response: null };
   const credentials: Job['credentials'] = [];
-  for (const credential of action.credentials ?? []) {
+  for (const credential of credentialsOf(action, state.providers?.[node.id], services.catalog)) {
     const value = services.secrets.valueOf(credential, state.initiator);
     const message = `The credential ${credential.secret} is no longer set.`;
     if (value === undefined)

@@ -16,6 +16,13 @@ const ONLY_FOR: Partial<Record<keyof Action, Action['type']>> = {
   command: 'command',
   env: 'command',
   cwd: 'command',
+  role: 'agent',
+  prompt: 'agent',
+  result: 'agent',
+  providers: 'agent',
+  collections: 'agent',
+  skills: 'agent',
+  continues: 'agent',
 };
 const FIXED_ORIGIN = /^https?:\/\/[^/?#{\\]+(?:[/?]|$)/i;
 /** Variables that decide which code a command runs. */
@@ -153,7 +160,12 @@ function checkProgram(program: string): void {
   }
 }
 
-function checkCommand({ command: [program] = [], env = {}, cwd = '', credentials = [] }: Action): void {
+export function checkCommand({
+  command: [program] = [],
+  env = {},
+  cwd = '',
+  credentials = [],
+}: Pick<Action, 'command' | 'env' | 'cwd' | 'credentials'>): void {
   if (!program) throw new InputFault([], 'A command action needs a command.', 'Add command: [program, argument, …].');
   checkProgram(program);
   const steered = Object.keys(env).find((name) => LOADS_CODE.test(name) && isTemplate(env[name]!));

@@ -12,6 +12,7 @@ import type { Use } from './template-uses.js';
 const RESPONSES: Record<Action['type'], { fields: string[]; output?: string }> = {
   http: { fields: ['status', 'headers', 'body'], output: 'What the service answered is response.body.' },
   command: { fields: ['exitCode', 'stdout', 'body'], output: 'What the command printed is response.stdout.' },
+  agent: { fields: ['result', 'provider', 'usage'], output: 'What the agent proposed is response.result.' },
   noop: { fields: [] },
 };
 
@@ -21,7 +22,7 @@ interface Write {
   answers?: string[];
 }
 
-function writesOf({ id, to, answers, store = [] }: Element): Write[] {
+export function writesOf({ id, to, answers, store = [] }: Element): Write[] {
   if (answers) return [{ path: to ?? id, answers }];
   return to ? [{ path: to }] : store.filter(({ op }) => op !== 'delete');
 }
@@ -45,7 +46,7 @@ function writesFor({ path }: Use, writes: Write[]): Write[] {
   return writes.filter((write) => read.startsWith(`${write.path}.`) || `${write.path}.`.startsWith(read));
 }
 
-function checkWritten(use: Use, writes: Write[], at: Path, reader: string): void {
+export function checkWritten(use: Use, writes: Write[], at: Path, reader: string): void {
   const [root, key = 'size'] = use.path;
   if (root !== 'store' || key === 'size' || writesFor(use, writes).length > 0) return;
   const path = use.path.slice(1).join('.');

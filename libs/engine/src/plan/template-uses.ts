@@ -16,9 +16,9 @@ export interface Use extends Read {
 }
 
 const ELEMENT_FIELDS = ['with', 'store', 'cases', 'count', 'over', 'template', 'delay', 'question', 'message'] as const;
-const ACTION_FIELDS = ['request', 'probe', 'command', 'env', 'updateEntity'] as const;
+const ACTION_FIELDS = ['request', 'probe', 'command', 'env', 'prompt', 'updateEntity'] as const;
 
-function usesAt(value: unknown, at: Path): Use[] {
+export function usesAt(value: unknown, at: Path): Use[] {
   if (typeof value === 'object' && value !== null) {
     return Object.entries(value).flatMap(([key, item]) => {
       const path = [...at, Array.isArray(value) ? Number(key) : key];

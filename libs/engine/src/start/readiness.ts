@@ -8,6 +8,7 @@ import { InputFault } from '#operations/parse-input';
 import { quote } from '#operations/refusal';
 import type { StartFacts } from '#runs/engine-events';
 import { survives } from '../decide/failures.js';
+import type { Extensions, Intended } from '../extensions.js';
 import { currentPlan } from '../plan/current-plan.js';
 import { reach, withBody } from '../plan/graph.js';
 import { actionOf, approvalOf, statusAllowed, tasksOf } from '../plan/plan.js';
@@ -15,6 +16,7 @@ import type { Plan } from '../plan/plan.js';
 import type { ActiveRuns } from '../store/active-runs.js';
 import type { Secrets } from '../store/secrets.js';
 import { PLACEHOLDERS } from './placeholders.js';
+import { credentialsOf } from './provider-choice.js';
 import { BLOCKER_CODES, mergeHint } from './start-request.js';
 import type { Blocker, StartRequest } from './start-request.js';
 import { ValueCheck } from './value-blockers.js';
@@ -23,6 +25,7 @@ export interface Views {
   catalog: Catalog;
   activeRuns: ActiveRuns;
   secrets: Secrets;
+  extensions: Extensions;
 }
 
 export interface Readiness {
@@ -58,9 +61,12 @@ export function bindingBlockers(process: Defined<'Process'>, entity: Entity): Bl
   return [{ code: 'PROCESS_NOT_BOUND', message: `${slug} does not run on entities of ${entity.resource}.`, hint }];
 }
 
-export function credentialBlockers(plan: Plan, skipped: string[], { user }: Caller, secrets: Secrets): Blocker[] {
-  const missing = tasksOf(plan, skipped)
-    .flatMap(({ action }) => action.credentials ?? [])
+export function credentialBlockers(
+  { plan, values, caller: { user } }: Intended,
+  { secrets, catalog }: Views,
+): Blocker[] {
+  const missing = tasksOf(plan, values.skipped)
+    .flatMap(({ node, action }) => credentialsOf(action, values.providers[node.id] as string | undefined, catalog))
     .filter((credential) => secrets.valueOf(credential, user) === undefined);
   return [...new Map(missing.map((credential) => [credential.secret, credential])).values()].map(
     ({ secret, personal }) => ({
@@ -157,7 +163,11 @@ export function readinessOf(request: StartRequest, views: Views): Readiness {
     return { blockers: [blocker], approvalRequired: false };
   }
   const { blockers, values } = new ValueCheck(request, plan, views.catalog);
-  blockers.push(...credentialBlockers(plan, values.skipped, caller, views.secrets));
+  const intended = { process, entity, caller, plan, values, spelling };
+  blockers.push(
+    ...credentialBlockers(intended, views),
+    ...views.extensions.startChecks.flatMap((check) => check(intended)),
+  );
   if (basis !== undefined && basis !== basisOf(plan, entity)) {
     const hint = `Look at them again. To go ahead with them as they are now: ${mergeHint(spelling, ['basis'], basisOf(plan, entity))}`;
     blockers.push({

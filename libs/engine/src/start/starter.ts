@@ -113,6 +113,7 @@ export class Starter {
         await engine.begin(held, plan, {
           initiator: caller.user,
           ...values,
+          providers: Object.keys(values.providers).length > 0 ? values.providers : undefined,
           entityValues,
           secrets: secretsOf(plan, values),
           request: idempotencyKey && this.digestOf(request),
@@ -135,7 +136,7 @@ export class Starter {
     await claims.inTurn(subject.process.slug, subject.entity.uuid, (claim) =>
       engine.inTurn(uuid, async (held) => {
         const state = stateOf(held);
-        const { plan, parameters, context, actions, skipped } = state;
+        const { plan, parameters, context, actions, skipped, providers } = state;
         checkTransition(control, controlStateOf(state));
         if (control === 'retry' && held.purged)
           throw new Refusal(409, 'PURGED', 'What the run had stored was purged with its logs.', 'Restart it instead.');
@@ -148,8 +149,11 @@ export class Starter {
           // The steps that a retry keeps may have changed the status themselves.
           const isOwnStatus = redo && (entity.status ?? null) === state.entity.status;
           refuseFirst(bindingBlockers(process, entity));
+          const values = { parameters, context, actions, skipped, providers: providers ?? {} };
+          const intended = { process, entity, caller, plan, values, done };
           refuseFirst([
-            ...credentialBlockers(plan, skipped, caller, services.secrets),
+            ...credentialBlockers(intended, services),
+            ...services.extensions.startChecks.flatMap((check) => check(intended)),
             ...newApprovalBlockers(plan, planFor(process, services.catalog), done),
             ...(isOwnStatus ? [] : statusBlockers(plan, [...skipped, ...done], entity)),
             ...rivalBlockers(process, entity, caller, services),
@@ -162,6 +166,7 @@ export class Starter {
           context,
           actions,
           skipped,
+          providers,
           entityValues,
           comment,
           redo,

@@ -9,6 +9,7 @@ import type { Plan } from '../plan/plan.js';
 import { contextReads, usesIn } from '../plan/template-uses.js';
 import { howToGive, readValue } from './parameter-value.js';
 import { ANY_VALUE, REPLACE_IT, holdsPlaceholder } from './placeholders.js';
+import { chooseProviders } from './provider-choice.js';
 import { mergeHint } from './start-request.js';
 import type { Blocker, StartRequest, StartValues } from './start-request.js';
 
@@ -30,7 +31,7 @@ interface Form {
 /** Checks what a start was given, and leaves it in its one spelling in `values`. */
 export class ValueCheck {
   readonly blockers: Blocker[] = [];
-  readonly values: Omit<StartValues, 'providers'>;
+  readonly values: StartValues & { providers: Record<string, string> };
 
   constructor(
     private readonly request: StartRequest,
@@ -44,17 +45,10 @@ export class ValueCheck {
       given: values.parameters,
       path: [spelling.parameters],
     });
-    this.values = { parameters, actions: this.actions(skipped), context: values.context, skipped };
+    const { providers, blockers } = chooseProviders(request, plan, skipped, catalog, (name) => this.idOf(name));
+    this.values = { parameters, actions: this.actions(skipped), context: values.context, skipped, providers };
     this.context(skipped);
-    for (const [task, provider] of Object.entries(values.providers)) {
-      if (provider === null) continue;
-      this.add(
-        'PARAMETER_INVALID',
-        task,
-        `${quote(task)} is not an agent task.`,
-        mergeHint(spelling, [spelling.providers, task], null),
-      );
-    }
+    this.blockers.push(...blockers);
     if (jsonBytes(values) > MAX_VALUE_BYTES) {
       this.add(
         'PARAMETER_INVALID',

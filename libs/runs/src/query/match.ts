@@ -93,6 +93,8 @@ export function selectorFor(
   const teamMasks = teams ? scopeMasks(table, sight, [(entity) => teams.has(entity?.team ?? '')]) : [];
   const current = (state: number): boolean => body.anyAttempt || horizon !== undefined || !(state & SUPERSEDED);
 
+  const ownRows = caller.task && services.index.rowsOf(caller.task.run);
+
   function selectionOf(
     { from, to }: Span,
     { status = body.status, condition = body.condition, timeField = body.timeField }: Narrowing = {},
@@ -108,7 +110,10 @@ export function selectorFor(
         current(state),
       visible: sight.visible,
       masks: [...teamMasks, ...masks],
-      tests: rowTests({ condition, anyAttempt: body.anyAttempt }, horizon, table, services.now()),
+      tests: [
+        ...rowTests({ condition, anyAttempt: body.anyAttempt }, horizon, table, services.now()),
+        ...(ownRows ? [(id: number) => ownRows.includes(id)] : []),
+      ],
     };
   }
 

@@ -40,7 +40,15 @@ const DECIDED = { facts: having({ by: text, decision: text }) };
 const ADDED: Record<string, [like: string, fields: Record<string, Test>]> = {
   RunStarted: [
     'RunStarted',
-    { plan: maybe(text), entityValues: object, actions: object, skipped: texts, redo: texts, comment: maybe(text) },
+    {
+      plan: maybe(text),
+      entityValues: object,
+      actions: object,
+      providers: object,
+      skipped: texts,
+      redo: texts,
+      comment: maybe(text),
+    },
   ],
   RunFinished: ['RunFinished', { redo: texts }],
   RunPaused: ['RunDescribed', SAID],

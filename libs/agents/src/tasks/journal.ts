@@ -1,0 +1,90 @@
+import type { Role } from '#catalog/process-definitions';
+import type { EventLog } from '#event-log/event-log';
+import { WriteQueue } from '#event-log/write-queue';
+import type { TaskGrant } from '#operations/caller';
+import type { AgentEvent } from '../providers/adapter.js';
+
+const PREFIX = 'agent-';
+
+/** A text that an agent was given. The journal keeps its hash, and never the text. */
+export interface Given {
+  name?: string;
+  from: string;
+  /** Null for an optional item that was not there. */
+  hash: string | null;
+  bytes: number;
+}
+
+export type Usage = Omit<AgentEvent & { type: 'usage' }, 'type'>;
+
+interface Begun {
+  /** The same for the tries of one task. */
+  task: string;
+  step: string;
+  role: Role;
+  provider: string;
+  token: string;
+  host: string;
+  cwd: string;
+  /** The conversation that it goes on with. */
+  resumes?: string;
+  context: Given[];
+  skills: TaskGrant['skills'];
+}
+
+interface Ended {
+  verdict: 'accepted' | 'refused' | 'failed' | 'interrupted';
+  reason?: string;
+  usage?: Usage;
+}
+
+interface Entries {
+  TaskBegun: Begun;
+  SessionOpened: { session: string };
+  ContextRequested: Given & { reason: string };
+  TaskEnded: Ended;
+}
+
+/** One try of an agent task. */
+export interface Try extends Begun, Partial<Ended> {
+  attempt: string;
+  begunAt: number;
+  session?: string;
+  requested: Entries['ContextRequested'][];
+}
+
+/** The conversation that a try has left. One that could not be taken up is not tried again. */
+export function sessionOf({ session, resumes, verdict }: Try): string | undefined {
+  return session ?? (verdict === 'failed' ? undefined : resumes);
+}
+
+/** What a run's agents were given, and where their conversations are. No view reads it. */
+export class Journal {
+  private readonly queue = new WriteQueue(() => undefined);
+
+  constructor(private readonly log: EventLog) {}
+
+  /** Oldest first. */
+  async triesOf(run: string): Promise<Try[]> {
+    const tries = new Map<string, Try>();
+    for (const { type, data, recordedAt } of await this.log.read(PREFIX + run)) {
+      const { attempt, ...facts } = data as { attempt: string };
+      if (type === 'TaskBegun')
+        tries.set(attempt, { attempt, begunAt: recordedAt, ...(facts as Begun), requested: [] });
+      else if (type === 'ContextRequested') tries.get(attempt)?.requested.push(facts as Entries[typeof type]);
+      else Object.assign(tries.get(attempt) ?? {}, facts);
+    }
+    return [...tries.values()];
+  }
+
+  note<Type extends keyof Entries>(run: string, attempt: string, type: Type, facts: Entries[Type]): Promise<void> {
+    return this.queue.run(run, async () => {
+      const [last] = await this.log.read(PREFIX + run, { backward: true, limit: 1 });
+      await this.log.append(PREFIX + run, last?.revision ?? 0, [{ type, version: 1, data: { attempt, ...facts } }]);
+    });
+  }
+
+  remove(run: string): Promise<void> {
+    return this.log.delete(PREFIX + run);
+  }
+}

@@ -1,0 +1,48 @@
+import type { Action } from '#catalog/process-definitions';
+import type { Outcome } from '#engine/decide/tasks';
+import { DEFAULT_RESPONSE_BYTES } from '#engine/actions/job';
+import { isObject, jsonBytes } from '#operations/json';
+import { misfitOf } from '../json-schema.js';
+import type { Heard } from './converse.js';
+import type { Try } from './journal.js';
+
+export interface Verdict {
+  verdict: NonNullable<Try['verdict']>;
+  reason?: string;
+  outcome: Outcome;
+}
+
+/** Why the agent's proposal does not count, if it does not. */
+function objectionTo(answer: Heard['answer'], attempt: string, action: Action): string | undefined {
+  const { result: schema, maxResponseBytes = DEFAULT_RESPONSE_BYTES } = action;
+  const value = answer?.value;
+  if (!answer) return 'It ended without a result.';
+  if (!isObject(value) || value.result === undefined) return 'It is not an object with attempt and result.';
+  if (value.attempt !== attempt) return `It does not carry the current attempt, ${attempt}.`;
+  if (jsonBytes(value.result) > maxResponseBytes) return `It is larger than ${maxResponseBytes} bytes.`;
+  const misfit = misfitOf(schema!, value.result, 'result');
+  return misfit && `It does not fit the schema: ${misfit}`;
+}
+
+/** The agent proposes, and this decides. */
+export function judge(
+  { exit, answer, error, usage }: Heard,
+  attempt: string,
+  action: Action,
+  provider: string,
+): Verdict {
+  if (exit.kind === 'unknown' || exit.kind === 'absent') return { verdict: 'interrupted', outcome: exit };
+  if (exit.kind === 'failure' && exit.effectUnknown) return { verdict: 'interrupted', outcome: exit };
+  if (exit.kind === 'failure' || error !== undefined) {
+    const ending = exit.kind === 'failure' ? exit : undefined;
+    const message = [error, ending?.message].filter(Boolean).join('\n');
+    return { verdict: 'failed', outcome: { kind: 'failure', status: 'Failed', ...ending, message } };
+  }
+  const reason = objectionTo(answer, attempt, action);
+  if (reason) {
+    const message = `The agent's answer was refused. ${reason}`;
+    return { verdict: 'refused', reason, outcome: { kind: 'failure', status: 'Failed', message } };
+  }
+  const { result } = answer!.value as { result: unknown };
+  return { verdict: 'accepted', outcome: { kind: 'success', response: { result, provider, usage: usage ?? null } } };
+}

@@ -24,9 +24,17 @@ export function addStoreCommands(program: Command): void {
 
   program
     .command('restore')
-    .description('fill an empty data folder from a backup, with its unfinished runs paused')
-    .argument('<backup>', 'its file, or a folder to take the newest from')
+    .description('fill an empty data folder or shared log from a backup, with its unfinished runs paused')
+    .argument('[backup]', 'its file, or a folder to take the newest from')
+    .option('--in-place', "without a backup: go on from a shared log that was put back by its server's tools")
     .option('--key-file <path>', "the store's encryption.key (or RUNLENS_ENCRYPTION_KEY)")
     .addOption(json())
     .action(lazily(async () => (await import('./commands/backup.js')).restoreBackup));
+
+  program
+    .command('migrate')
+    .description("move the folder's store to an empty PostgreSQL or EventStoreDB log, and verify it")
+    .option('--to <url>', 'a postgres:// or esdb:// address (or RUNLENS_EVENT_LOG)')
+    .addOption(json())
+    .action(lazily(async () => (await import('./commands/migrate.js')).migrateStore));
 }

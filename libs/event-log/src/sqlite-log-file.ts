@@ -71,7 +71,11 @@ export async function copyLog(from: string, to: string, cutAt: readonly string[]
   reading(from, (db) => db.prepare('VACUUM INTO ?').run(to));
   const [damage] = await checkLog(to, cutAt);
   if (damage) throw new LogDamaged(from, damage);
-  return reading(to, (db) => Number(db.prepare('SELECT count(*) FROM events').pluck().get()));
+  return countEvents(to);
+}
+
+export function countEvents(path: string): number {
+  return reading(path, (db) => Number(db.prepare('SELECT count(*) FROM events').pluck().get()));
 }
 
 /** The data of a stream's first event, in a log that must not be changed. */

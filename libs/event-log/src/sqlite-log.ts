@@ -113,6 +113,12 @@ export class SqliteLog implements EventLog {
     this.db.transaction(() => events.forEach(insert)).immediate();
   }
 
+  /** The names of the streams with this prefix. */
+  streams(prefix: string): string[] {
+    const sql = 'SELECT name FROM streams WHERE name >= ? AND name < ?';
+    return this.rows(sql, prefix, `${prefix}\u{10FFFF}`).map(([name]) => name);
+  }
+
   async delete(stream: string, before?: number): Promise<void> {
     this.commit();
     await this.eraser.delete(stream, before);

@@ -2,7 +2,10 @@ import { FORMAT_VERSION } from './event-log.js';
 
 /** The log cannot be read as it was written. Nothing may mend or replace it unasked, since it is the only truth. */
 export class LogDamaged extends Error {
-  constructor(where: string, why: string) {
+  constructor(
+    readonly where: string,
+    readonly why: string,
+  ) {
     super(`The event log ${where} is damaged: ${why}.`);
   }
 }

@@ -1,18 +1,24 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { SqliteLog } from '#event-log/sqlite-log';
 import { copyLog, firstEventOf } from '#event-log/sqlite-log-file';
+import { LogDamaged } from '#event-log/storage-errors';
 import { Refusal } from '#operations/refusal';
 import { CUT_AT } from './cut-streams.js';
 import { checkHoldsStore, fileIn, readIfPresent, syncToDisk, writePrivate } from './data-folder.js';
-import { STORE_STREAM, checkKey } from './identity.js';
+import type { OnProgress } from './fill-shared-log.js';
+import { checkKey } from './identity.js';
+import { LiveCopy } from './live-copy.js';
+import { checkEmbedded, openLog, whereIs } from './place.js';
+import type { Place } from './place.js';
+import { STORE_STREAM, checkOpen, readStore } from './store-stream.js';
 
 const BACKUP_NAME = /^runlens-\d{8}T\d{9}Z\.db$/;
 
-export interface BackupOptions {
-  folder: string;
-  encryptionKey?: string;
+export interface BackupOptions extends Place {
   withKey?: boolean;
+  onProgress?: OnProgress;
 }
 
 export interface Backup {
@@ -22,6 +28,8 @@ export interface Backup {
   /** Null where the key was left out. */
   keyFile: string | null;
 }
+
+export const timeInName = (): string => new Date().toISOString().replaceAll(/[-:.]/g, '');
 
 const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 
@@ -37,13 +45,36 @@ export function findBackup(path: string): { file: string; keyFile: string } {
   throw new Refusal(404, 'NOT_FOUND', `There is no backup at ${path}.`, 'Name the file that runlens backup wrote.');
 }
 
+/** It goes through a second file, so that the bytes of what was purged meanwhile are left behind. */
+async function copyShared(options: BackupOptions, to: string): Promise<number> {
+  const [where, draft] = [whereIs(options), `${to}.draft`];
+  const { log } = await openLog(options);
+  try {
+    checkOpen(await readStore(log, where), where);
+    const copy = new SqliteLog(draft);
+    await new LiveCopy(log, copy)
+      .run((events) => options.onProgress?.(`Copying: ${events} events`))
+      .finally(() => copy.close());
+    // A restore in place may have begun meanwhile.
+    checkOpen(await log.read(STORE_STREAM), where);
+    return await copyLog(draft, to, CUT_AT).catch((error: unknown) => {
+      throw error instanceof LogDamaged ? new LogDamaged(where, error.why) : error;
+    });
+  } finally {
+    for (const suffix of ['', '-wal', '-shm']) rmSync(draft + suffix, { force: true });
+    await log.close();
+  }
+}
+
 /**
  * Copies the log, which is all that a store is besides its key. It reads the files itself, with the rights of whoever
  * runs it, so that no call can make a server write anywhere.
  */
-export async function backUp({ folder, encryptionKey, withKey }: BackupOptions, target: string): Promise<Backup> {
-  checkHoldsStore({ folder });
-  const name = `runlens-${new Date().toISOString().replaceAll(/[-:.]/g, '')}.db`;
+export async function backUp(options: BackupOptions, target: string): Promise<Backup> {
+  const { folder, encryptionKey, eventLog, withKey } = options;
+  if (!eventLog) checkEmbedded(folder);
+  checkHoldsStore(options);
+  const name = `runlens-${timeInName()}.db`;
   const file = isFolder(target) || /[\\/]$/.test(target) ? resolve(target, name) : resolve(target);
   if (dirname(file) === resolve(folder))
     throw new Refusal(409, 'BAD_TARGET', 'A backup cannot lie in the data folder.', 'Name a place outside it.');
@@ -60,7 +91,7 @@ export async function backUp({ folder, encryptionKey, withKey }: BackupOptions, 
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   const partial = `${file}.${randomBytes(4).toString('hex')}.partial`;
   try {
-    const events = await copyLog(fileIn(folder, 'log'), partial, CUT_AT);
+    const events = await (eventLog ? copyShared(options, partial) : copyLog(fileIn(folder, 'log'), partial, CUT_AT));
     if (keyFile) {
       checkKey(
         firstEventOf(partial, STORE_STREAM),

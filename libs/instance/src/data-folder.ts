@@ -9,6 +9,7 @@ const FILES = {
   views: 'views.db',
   key: 'encryption.key',
   sharedLog: 'shared-log.txt',
+  eras: 'eras.txt',
   adminToken: 'admin.token',
   lock: 'owner.lock',
   owner: 'owner.json',
@@ -57,7 +58,12 @@ export function writePrivate(path: string, text: string): void {
   renameSync(temporary, path);
 }
 
-export async function syncToDisk(path: string): Promise<void> {
-  const file = await open(path, 'r+');
+export async function syncToDisk(path: string, flags = 'r+'): Promise<void> {
+  const file = await open(path, flags);
   await file.sync().finally(() => file.close());
+}
+
+/** Makes the names of its files outlast a loss of power. Windows cannot sync a folder. */
+export async function syncFolder(folder: string): Promise<void> {
+  if (process.platform !== 'win32') await syncToDisk(folder, 'r');
 }

@@ -3,13 +3,13 @@ import { existsSync } from 'node:fs';
 import { RevisionConflict } from '#event-log/event-log';
 import type { EventLog } from '#event-log/event-log';
 import { Sealer } from '#event-log/sealer';
-import { LogDamaged } from '#event-log/storage-errors';
+import { BeyondEnd, LogDamaged } from '#event-log/storage-errors';
 import { Refusal } from '#operations/refusal';
 import { fileIn, readIfPresent, writePrivate } from './data-folder.js';
 import { whereIs } from './place.js';
 import type { Place } from './place.js';
+import { STORE_STREAM, checkOpen } from './store-stream.js';
 
-export const STORE_STREAM = 'store';
 const KEY_BYTES = 32;
 
 interface StoreCreated {
@@ -33,14 +33,7 @@ export function checkKey(created: unknown, key: string, origin: string): void {
   throw new Refusal(409, 'WRONG_KEY', `${origin} is not the key that this store was made with.`, hint);
 }
 
-/** From here on the log holds other events than the one that it was copied from, in the same places. */
-export async function noteRestore(log: EventLog): Promise<void> {
-  const { length } = await log.read(STORE_STREAM);
-  const data = { era: randomBytes(6).toString('base64url') };
-  await log.append(STORE_STREAM, length, [{ type: 'StoreRestored', version: 1, data }]);
-}
-
-function keyOf({ folder, encryptionKey, eventLog }: Place, isMade: boolean): [key: string, origin: string] {
+export function keyOf({ folder, encryptionKey, eventLog }: Place, isMade: boolean): [key: string, origin: string] {
   if (encryptionKey !== undefined) return [encryptionKey, 'RUNLENS_ENCRYPTION_KEY'];
   const path = fileIn(folder, 'key');
   const kept = readIfPresent(path);
@@ -61,9 +54,26 @@ function keyOf({ folder, encryptionKey, eventLog }: Place, isMade: boolean): [ke
   return [key, path];
 }
 
+/**
+ * Views of another era are built again without a word. That must not hide a log that was put back to before a restore
+ * that this node has seen, so the node remembers the eras. The first is the store's id.
+ */
+function checkEra(eras: string[], place: Place): void {
+  const path = fileIn(place.folder, 'eras');
+  const [seen, era] = [readIfPresent(path)?.split('\n') ?? [], eras.at(-1)!];
+  if (seen.at(-1) === era) return;
+  if (seen.includes(era) && existsSync(fileIn(place.folder, 'views')))
+    throw new BeyondEnd(whereIs(place), 'it has been put back to before a restore that this node has seen');
+  writePrivate(path, `${eras.join('\n')}\n`);
+}
+
 /** The store's id and encryption key, which are made at the first start, and the era that its last restore began. */
-export async function identify(log: EventLog, place: Place): Promise<{ id: string; era?: string; sealer: Sealer }> {
+export async function identify(
+  log: EventLog,
+  place: Place & { evenIfClosed?: boolean },
+): Promise<{ id: string; era?: string; sealer: Sealer }> {
   const [first, ...restores] = await log.read(STORE_STREAM);
+  if (!place.evenIfClosed) checkOpen(restores, whereIs(place));
   const created = first?.data as StoreCreated | undefined;
   if (!created && existsSync(fileIn(place.folder, 'views')))
     throw new LogDamaged(whereIs(place), 'its first event is missing');
@@ -71,7 +81,9 @@ export async function identify(log: EventLog, place: Place): Promise<{ id: strin
   const sealer = sealerFor(key, origin);
   if (created) {
     checkKey(created, key, origin);
-    return { id: created.id, era: (restores.at(-1)?.data as { era: string } | undefined)?.era, sealer };
+    const eras = restores.map(({ data }) => (data as { era: string }).era);
+    if (place.eventLog) checkEra([created.id, ...eras], place);
+    return { id: created.id, era: eras.at(-1), sealer };
   }
   const data: StoreCreated = { id: randomUUID(), keyCheck: sealer.digest(STORE_STREAM) };
   // Of nodes that start together, one makes the store, and the others' keys are checked against its.

@@ -39,6 +39,8 @@ export interface InstanceOptions extends Place {
   callsPerMinute?: number;
   now?: () => number;
   leaseSeconds?: number;
+  /** For the command that has closed a shared log to nodes. */
+  evenIfClosed?: boolean;
   /** Hears of faults of Runlens itself, which callers are told of without detail. */
   onFault(this: void, error: unknown): void;
   /** Hears of what Runlens mends by itself. */

@@ -1,9 +1,25 @@
 import { RevisionConflict } from '#event-log/event-log';
-import { LogDamaged, LogUnavailable, isCorrupt, isDiskFull } from '#event-log/storage-errors';
+import { isLogAddress } from '#event-log/log-address';
+import { BeyondEnd, LogDamaged, LogUnavailable, isCorrupt, isDiskFull } from '#event-log/storage-errors';
 import { Refusal } from '#operations/refusal';
 
-export const RESTORE_HINT =
-  'Runlens leaves it as it is. Keep a copy of the folder, and restore a backup into an empty one: runlens --data NEW restore BACKUP';
+const INTO_FOLDER =
+  'Keep a copy of the folder, and restore a backup into an empty one: runlens --data NEW restore BACKUP';
+const INTO_LOG =
+  'Stop every node, set RUNLENS_EVENT_LOG to an empty database, schema or namespace, and run: runlens restore BACKUP';
+const PUT_BACK =
+  'If it was put back on purpose, or a failover lost commits: stop every node, run "runlens restore --in-place" once ' +
+  'with the settings of any of them, and start them again. That pauses the unfinished runs, whose later steps may ' +
+  'have been sent already. A rebuild, or deleting views.db, would send them again.';
+
+/** For where it is not known what kind of log it is. */
+export const RESTORE_HINT = `Runlens leaves it as it is. ${INTO_FOLDER}\nIn a cluster: ${INTO_LOG}`;
+
+function hintFor(damage: LogDamaged): string {
+  if (!isLogAddress(damage.where)) return `Runlens leaves it as it is. ${INTO_FOLDER}`;
+  const remedy = damage instanceof BeyondEnd ? PUT_BACK : `If it does, it needs a backup. ${INTO_LOG}`;
+  return `Check that RUNLENS_EVENT_LOG names the right log. ${remedy}`;
+}
 
 /** The refusal for an error that comes of the storage and not of Runlens. */
 export function storageRefusal(error: unknown): Refusal | undefined {
@@ -26,7 +42,7 @@ export function storageRefusal(error: unknown): Refusal | undefined {
       { retryAfterSeconds: 30 },
     );
   }
-  if (error instanceof LogDamaged) return new Refusal(500, 'LOG_DAMAGED', error.message, RESTORE_HINT);
+  if (error instanceof LogDamaged) return new Refusal(500, 'LOG_DAMAGED', error.message, hintFor(error));
   if (!isCorrupt(error)) return undefined;
   const message = 'The view file is damaged, and is being rebuilt from the log.';
   return new Refusal(503, 'VIEWS_DAMAGED', message, 'Send the call again.', { retryAfterSeconds: 5 });

@@ -1,17 +1,40 @@
+import { Outage } from '#event-log/storage-errors';
 import { backUp } from '#instance/backup';
 import { fileIn } from '#instance/data-folder';
+import type { HeldWork } from '#instance/hold-open-work';
+import { whereIs } from '#instance/place';
 import { restore } from '#instance/restore';
-import type { Restored } from '#instance/restore';
+import type { RestoreOptions } from '#instance/restore';
+import { restoreInPlace } from '#instance/restore-in-place';
 import { rethrowPlainly } from '#instance/storage-refusal';
+import { Progress } from '../progress.js';
 import { UsageError } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { print, printJson } from '../terminal.js';
 
 const LISTED_RUNS = 20;
 
-function checkUsage({ url }: Settings, command: string, path: string): void {
+interface RestoreFlags {
+  keyFile?: string;
+  inPlace?: boolean;
+  json?: boolean;
+}
+
+export function checkLocal({ url }: Settings, command: string, path?: string): void {
   if (url) throw new UsageError(`${command} works on a data folder. Run it on the server's machine, with --data.`);
-  if (path.trim() === '') throw new UsageError('The path is empty.');
+  if (path?.trim() === '') throw new UsageError('The path is empty.');
+}
+
+export function withProgress<Result>(
+  { folder, encryptionKey, eventLog }: Settings,
+  work: (options: RestoreOptions) => Promise<Result>,
+): Promise<Result> {
+  const progress = new Progress();
+  // An outage also ends the command, which then tells of it.
+  const onFault = (error: unknown): unknown => error instanceof Outage || console.error(error);
+  return work({ folder, encryptionKey, eventLog, onFault, onProgress: (text, isStep) => progress.show(text, isStep) })
+    .catch(rethrowPlainly)
+    .finally(() => progress.clear());
 }
 
 export async function backup(
@@ -19,8 +42,8 @@ export async function backup(
   { withKey, json }: { withKey?: boolean; json?: boolean },
   target: string,
 ): Promise<void> {
-  checkUsage(settings, 'backup', target);
-  const made = await backUp({ ...settings, withKey }, target).catch(rethrowPlainly);
+  checkLocal(settings, 'backup', target);
+  const made = await withProgress(settings, (options) => backUp({ ...options, withKey }, target));
   if (json) return printJson(made);
   const key = settings.encryptionKey ? 'the value of RUNLENS_ENCRYPTION_KEY' : fileIn(settings.folder, 'key');
   print(
@@ -31,7 +54,7 @@ export async function backup(
   );
 }
 
-function pausedLines({ pausedRuns }: Restored): string[] {
+function pausedLines({ pausedRuns }: HeldWork): string[] {
   if (pausedRuns.length === 0) return [];
   return [
     `Unfinished runs, now paused: ${pausedRuns.length}. They may have gone on after the backup was taken.`,
@@ -41,17 +64,8 @@ function pausedLines({ pausedRuns }: Restored): string[] {
   ];
 }
 
-export async function restoreBackup(
-  settings: Settings,
-  { keyFile, json }: { keyFile?: string; json?: boolean },
-  source: string,
-): Promise<void> {
-  checkUsage(settings, 'restore', source);
-  const { folder, encryptionKey } = settings;
-  const done = await restore({ folder, encryptionKey, onFault: console.error }, source, keyFile).catch(rethrowPlainly);
-  if (json) return printJson(done);
-  print(
-    `Restored ${done.events} events from ${done.from} into ${folder}`,
+function restoredLines(done: HeldWork & { key: string }, { encryptionKey, eventLog }: Settings): string[] {
+  return [
     encryptionKey
       ? 'The encryption key was not written to the folder. Keep RUNLENS_ENCRYPTION_KEY set.'
       : `The encryption key is in ${done.key}`,
@@ -61,5 +75,25 @@ export async function restoreBackup(
       ? [`Waiting notifications, dropped since they may have been sent: ${done.droppedMessages}.`]
       : []),
     'Tokens and rights are as they were at the backup. Revoke again any that you have revoked since.',
-  );
+    ...(eventLog ? ['Start the nodes with this RUNLENS_EVENT_LOG. Each builds its views again by itself.'] : []),
+  ];
+}
+
+async function acceptLog(settings: Settings, { keyFile, json }: RestoreFlags): Promise<void> {
+  const { eventLog } = settings;
+  if (!eventLog) throw new UsageError('--in-place is for a shared log that was put back. Set RUNLENS_EVENT_LOG.');
+  const done = await withProgress(settings, (options) => restoreInPlace({ ...options, eventLog }, keyFile));
+  if (json) printJson(done);
+  else print(`The store goes on from ${done.log} as it is now.`, ...restoredLines(done, settings));
+}
+
+export async function restoreBackup(settings: Settings, flags: RestoreFlags, source?: string): Promise<void> {
+  checkLocal(settings, 'restore', source);
+  if ((source === undefined) !== (flags.inPlace === true))
+    throw new UsageError('Name a backup, or give --in-place for a shared log that was put back, but not both.');
+  if (source === undefined) return acceptLog(settings, flags);
+  const done = await withProgress(settings, (options) => restore(options, source, flags.keyFile));
+  if (flags.json) return printJson(done);
+  const into = settings.eventLog ? whereIs(settings) : settings.folder;
+  print(`Restored ${done.events} events from ${done.from} into ${into}`, ...restoredLines(done, settings));
 }

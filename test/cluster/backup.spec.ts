@@ -102,10 +102,7 @@ describe.each(Object.entries(BACKENDS))('a store on %s', (_, newLog) => {
       await lens.call('decide_confirmation', { confirmation_id: confirmation.id, body: { decision: 'approve' } });
       await lens.call('get_confirmation', { confirmation_id: confirmation.id });
       const purge = (run_uuid: string) => lens.call('purge_run_logs', { run_uuid });
-      const atEnds = [
-        async () => void (await Promise.all([purge(run), purge('a')])),
-        () => sweep(lens, { runs: '1h' }),
-      ];
+      const atEnds = [() => Promise.all([purge(run), purge('a')]), () => sweep(lens, { runs: '1h' })];
       const real = adapter.follow;
       jest.spyOn(adapter, 'follow').mockImplementation(async function (this: unknown, ...args: any[]) {
         const batch = await real.apply(this, args);

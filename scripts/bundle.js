@@ -13,3 +13,18 @@ buildSync({
   define: { 'import.meta.url': '__filename' },
   logLevel: 'warning',
 });
+
+// Finding and linking hundreds of modules would be a third of a short command's time. What loads lazily still does.
+buildSync({
+  entryPoints: ['dist/apps/cli/src/main.js'],
+  outdir: 'dist/command',
+  bundle: true,
+  splitting: true,
+  // `verify` names a view by its class.
+  keepNames: true,
+  packages: 'external',
+  platform: 'node',
+  target: 'node20',
+  format: 'esm',
+  logLevel: 'warning',
+});

@@ -46,6 +46,14 @@ export function checkLogAddress(name: string, url: string | undefined): string |
   throw new UsageError(`${name} must be a postgres://, esdb:// or esdb+discover:// address.`);
 }
 
+/** RUNLENS_REDIS, with the scheme in the lower case that its client needs. */
+export function redisAddress(): string | undefined {
+  const url = variable('REDIS');
+  if (url !== undefined && !(/^rediss?:\/\//i.test(url) && URL.canParse(url)))
+    throw new UsageError('RUNLENS_REDIS must be a redis:// or rediss:// address.');
+  return url?.replace(/^\w+/, (scheme) => scheme.toLowerCase());
+}
+
 /** A variable that holds a whole number. */
 export function numberIn(name: string, least: number, most: number, unit: string): number | undefined {
   const given = variable(name);

@@ -7,7 +7,7 @@ import { connect } from '../connect.js';
 import type { Settings } from '../settings.js';
 import { plural } from '../terminal.js';
 import { HELLO, finding } from './doctor-link.js';
-import type { Link, Session } from './doctor-link.js';
+import type { Layers, Link, Session } from './doctor-link.js';
 
 const BAD_ARGUMENT = 'doctor_probe';
 const NEW_TOKEN = 'runlens token create --user NAME --collection';
@@ -23,9 +23,9 @@ const hasStatus = (error: unknown, ...statuses: number[]): error is Refusal =>
   error instanceof Refusal && statuses.includes(error.status);
 const namesOf = (tools: Tool[]): string => tools.map(({ name }) => name).join(', ');
 
-/** One examination. Each layer relies on those before it, says what it found, and throws if it fails. None writes. */
+/** One examination. Each layer relies on those before it. None writes. */
 export class Examination {
-  readonly layers: Record<string, () => Promise<string>> = {
+  readonly layers: Layers = {
     process: () => this.link.checkProcess(),
     transport: () => this.transport(),
     token: () => this.token(),

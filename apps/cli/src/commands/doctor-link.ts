@@ -7,6 +7,9 @@ export const HELLO = {
   clientInfo: { name: 'runlens-doctor', version: VERSION },
 };
 
+/** In the order of their checks. Each says what it found, and throws if it fails. */
+export type Layers = Record<string, () => Promise<string>>;
+
 export interface RpcAnswer {
   id?: unknown;
   result?: unknown;

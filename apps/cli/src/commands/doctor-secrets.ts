@@ -14,9 +14,16 @@ function secretsInUrl(address: string | undefined): string[] {
   return [password || username, ...values].map((value) => unescape(value));
 }
 
+/** A server's address is read as text: one that names several hosts, or has a bare / in its password, is no URL. */
+function passwordsIn(address = ''): string[] {
+  const found = [/\/\/[^:]*:(.*)@/s.exec(address), ...address.matchAll(/[?&]\w*password=([^&]*)/gi)];
+  return found.flatMap((match) => (match ? [match[1]!, unescape(match[1]!)] : []));
+}
+
 /** Masks every secret that this command was given, used or not, and whatever has the form of a token or a password. */
 export function maskerFor({ url, token, encryptionKey }: Settings): (text: string) => string {
   const secrets = [token, encryptionKey, variable('TOKEN'), ...secretsInUrl(url), ...secretsInUrl(variable('URL'))]
+    .concat(passwordsIn(variable('EVENT_LOG')), passwordsIn(variable('REDIS')))
     .filter((secret): secret is string => secret !== undefined && secret.length >= SHORTEST_SECRET)
     .flatMap((secret) => [secret, encodeURIComponent(secret)])
     .toSorted((a, b) => b.length - a.length);

@@ -1,8 +1,9 @@
 import { spawn } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { createInterface } from 'node:readline';
-import { KEY, stdioTarget } from '#instance/clients/targets';
+import { EVENT_LOG, KEY, TOKEN, stdioTarget } from '#instance/clients/targets';
 import { fileIn } from '#instance/data-folder';
+import { checkEmbedded } from '#instance/place';
 import { Refusal, messageOf } from '#operations/refusal';
 import { connect } from '../connect.js';
 import type { Settings } from '../settings.js';
@@ -23,11 +24,14 @@ async function within<Value>(timeoutMs: number, what: string, work: Promise<Valu
   return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }
 
-async function checkFolder({ folder, encryptionKey }: Settings, timeoutMs: number): Promise<string> {
+async function checkFolder({ folder, encryptionKey, eventLog }: Settings, timeoutMs: number): Promise<string> {
+  // A running node would answer without it, and only for as long as it runs.
+  if (!eventLog) checkEmbedded(folder);
+  const holdsData = existsSync(fileIn(folder, 'log')) || existsSync(fileIn(folder, 'sharedLog'));
   // Opening makes a store, which a mistyped path must not get.
-  if (!existsSync(fileIn(folder, 'log')) && (!existsSync(folder) || readdirSync(folder).length > 0))
+  if (!holdsData && (!existsSync(folder) || readdirSync(folder).length > 0))
     throw finding(`${folder} holds no Runlens data.`, 'Give --data or --url, or make a store with runlens serve.');
-  const connection = connect({ folder, encryptionKey });
+  const connection = connect({ folder, encryptionKey, eventLog });
   try {
     await within(timeoutMs, folder, connection.list());
     return `The store in ${folder} opens.`;
@@ -51,7 +55,9 @@ function messageIn(line: string): RpcAnswer | undefined {
 
 /** Starts the very command that `runlens connect` prints. It is read-only, so a check never does a run's work. */
 function openSession(settings: Settings, timeoutMs: number): Session {
-  const secret = (name: string): string | undefined => (name === KEY ? settings.encryptionKey : settings.token);
+  const { token, encryptionKey, eventLog } = settings;
+  const secret = (name: string): string | undefined =>
+    ({ [TOKEN]: token, [KEY]: encryptionKey, [EVENT_LOG]: eventLog })[name];
   const { command, args, env } = stdioTarget(settings, false, secret);
   const child = spawn(command, args, {
     env: { ...process.env, ...(env as NodeJS.ProcessEnv) },

@@ -5,8 +5,10 @@ import { VERSION } from '#operations/version';
 import { UsageError } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { note, paint, print, printJson } from '../terminal.js';
+import { amidCluster } from './doctor-cluster.js';
 import { httpLink } from './doctor-http.js';
 import { Examination } from './doctor-layers.js';
+import type { Layers } from './doctor-link.js';
 import { maskerFor } from './doctor-secrets.js';
 import { stdioLink } from './doctor-stdio.js';
 
@@ -28,9 +30,9 @@ interface Check {
   ms?: number;
 }
 
-async function examine(examination: Examination, mask: (text: string) => string): Promise<Check[]> {
+async function examine(layers: Layers, mask: (text: string) => string): Promise<Check[]> {
   const checks: Check[] = [];
-  for (const [layer, check] of Object.entries(examination.layers)) {
+  for (const [layer, check] of Object.entries(layers)) {
     if (checks.some(({ status }) => status === 'failed')) {
       checks.push({ layer, status: 'skipped' });
       continue;
@@ -64,7 +66,8 @@ export async function doctor(
   const mask = maskerFor(settings);
   const link = url ? httpLink(url, token, timeout * 1000) : stdioLink(settings, timeout * 1000);
   const examination = new Examination(link, settings, allowWrite);
-  const checks = await examine(examination, mask).finally(() => examination.close());
+  const layers = amidCluster(examination.layers, settings, timeout * 1000);
+  const checks = await examine(layers, mask).finally(() => examination.close());
   const failed = checks.find(({ status }) => status === 'failed');
   const findings = {
     ok: !failed,

@@ -1,9 +1,12 @@
+import { existsSync } from 'node:fs';
 import type { BuiltInCollection } from '#operations/caller';
 import { COLLECTIONS_HEADER } from '#operations/toolbox';
+import { fileIn } from '../data-folder.js';
 import { mcpEndpoint } from '../remote-connection.js';
 
 export const TOKEN = 'RUNLENS_TOKEN';
 export const KEY = 'RUNLENS_ENCRYPTION_KEY';
+export const EVENT_LOG = 'RUNLENS_EVENT_LOG';
 export const TOKEN_FORM = /rlt_[\w-]{8,}/g;
 
 /** What a client's configuration has in place of a secret: the variable's value, after `prefix`. */
@@ -16,6 +19,7 @@ export interface Setup {
   token?: string;
   as?: string;
   encryptionKey?: string;
+  eventLog?: string;
   /** How Runlens is started on the client's machine, where that is not this one. */
   program?: string;
 }
@@ -42,9 +46,12 @@ export function bareEndpoint(address: string): string {
   return origin + pathname;
 }
 
-/** The variables whose values a client needs. */
-export function secretsFor({ url, token, encryptionKey }: Setup): string[] {
-  return url ? [TOKEN] : [...(token ? [TOKEN] : []), ...(encryptionKey ? [KEY] : [])];
+/** The variables whose values a client needs. A node's folder needs its store's, whether or not this command has them. */
+export function secretsFor({ url, folder, token, encryptionKey, eventLog }: Setup): string[] {
+  if (url) return [TOKEN];
+  const isNode = eventLog !== undefined || existsSync(fileIn(folder, 'sharedLog'));
+  const needsKey = encryptionKey !== undefined || (isNode && !existsSync(fileIn(folder, 'key')));
+  return [...(token ? [TOKEN] : []), ...(needsKey ? [KEY] : []), ...(isNode ? [EVENT_LOG] : [])];
 }
 
 /** Its paths are absolute, since a desktop client has neither the shell's PATH nor its working folder. */

@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+
 const shared = {
   testEnvironment: 'node',
   extensionsToTreatAsEsm: ['.ts'],
@@ -17,6 +19,13 @@ const shared = {
   },
 };
 
+const fromSource = { testEnvironmentOptions: { customExportConditions: ['runlens-source', 'node'] } };
+
+// This file cannot import TypeScript. on-shared-log.ts checks that no name is missed.
+const backends = readFileSync(new URL('test/cluster/backends.ts', import.meta.url), 'utf8')
+  .split('const BACKENDS')[1]
+  .match(/(?<=^ {2})\w+(?=:)/gm);
+
 export default {
   testTimeout: 60_000,
   maxWorkers: 2,
@@ -24,16 +33,24 @@ export default {
     {
       ...shared,
       displayName: 'unit',
-      testEnvironmentOptions: { customExportConditions: ['runlens-source', 'node'] },
+      ...fromSource,
       testMatch: ['<rootDir>/{apps,libs}/**/*.spec.ts', '<rootDir>/test/service/**/*.spec.ts'],
     },
     { ...shared, displayName: 'e2e', testMatch: ['<rootDir>/test/e2e/**/*.spec.ts'] },
     {
       ...shared,
       displayName: 'cluster',
-      testEnvironmentOptions: { customExportConditions: ['runlens-source', 'node'] },
+      ...fromSource,
       testMatch: ['<rootDir>/test/cluster/*.spec.ts'],
     },
+    ...backends.map((backend) => ({
+      ...shared,
+      displayName: `e2e-on-${backend}`,
+      ...fromSource,
+      globals: { backend, backends },
+      setupFilesAfterEnv: ['<rootDir>/test/support/on-shared-log.ts'],
+      testMatch: ['<rootDir>/test/e2e/{main-job,report,examples,http}.spec.ts'],
+    })),
     { ...shared, displayName: 'browser', testMatch: ['<rootDir>/test/browser/*.spec.ts'] },
     { ...shared, displayName: 'samples', testMatch: ['<rootDir>/test/samples/**/*.spec.ts'] },
     { ...shared, displayName: 'clients', testMatch: ['<rootDir>/test/clients/*.spec.ts'] },

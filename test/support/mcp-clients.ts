@@ -3,7 +3,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { Client as ClientV1 } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport as StdioV1 } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport as HttpV1 } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { BIN, environment, run } from './runlens.js';
+import { BIN, environment, run, stores } from './runlens.js';
 import type { Server } from './runlens.js';
 
 export interface McpClient {
@@ -20,7 +20,7 @@ const bearer = ({ token }: Server) => ({ requestInit: { headers: { authorization
 const command = (data: string) => ({
   command: process.execPath,
   args: [BIN, 'mcp', '--data', data],
-  env: environment(),
+  env: environment(stores.settingsOf(data)),
 });
 
 async function connected<Transport>(

@@ -55,6 +55,9 @@ export function folderWith(files: Record<string, unknown>): string {
   return folder;
 }
 
+/** The variables that say where a data folder's events are. It is replaced to run the same specs on a shared log. */
+export const stores = { settingsOf: (_data: string): Record<string, string> => ({}) };
+
 /** Holds none of the developer's settings, and leads every default place into the scratch folder. */
 export function environment(extra: Record<string, string> = {}): Record<string, string> {
   return { PATH: process.env.PATH ?? '', HOME: scratch, TMPDIR: scratch, TZ: 'UTC', ...extra };
@@ -70,7 +73,8 @@ export async function until<Value>(probe: () => Value | Promise<Value>): Promise
 }
 
 export function launch(program: string, args: string[], { env, cwd = scratch }: Options = {}): Started {
-  const child = spawn(program, args, { env: environment(env), cwd });
+  const store = args.includes('--data') ? stores.settingsOf(args[args.indexOf('--data') + 1]!) : {};
+  const child = spawn(program, args, { env: environment({ ...store, ...env }), cwd });
   const [out, err]: [Buffer[], Buffer[]] = [[], []];
   child.stdout.on('data', (bytes: Buffer) => out.push(bytes));
   child.stderr.on('data', (bytes: Buffer) => err.push(bytes));
@@ -111,16 +115,19 @@ export function runlens(args: string[], options?: Options): Promise<Ended> {
   return run(process.execPath, [BIN, ...args], options);
 }
 
-/** The command line on one data folder. */
+/** The command line on one data folder. `env` is for every command that is not given its own. */
 export class Cli {
-  constructor(readonly data = newFolder()) {}
+  constructor(
+    readonly data = newFolder(),
+    private readonly env?: Record<string, string>,
+  ) {}
 
   start(args: string[], options?: Options): Started {
-    return launch(process.execPath, [BIN, '--data', this.data, ...args], options);
+    return launch(process.execPath, [BIN, '--data', this.data, ...args], { env: this.env, ...options });
   }
 
   run(args: string[], options?: Options): Promise<Ended> {
-    return runlens(['--data', this.data, ...args], options);
+    return runlens(['--data', this.data, ...args], { env: this.env, ...options });
   }
 
   /** The output of a command that has to succeed. */

@@ -1,7 +1,7 @@
 import { afterEach } from '@jest/globals';
 import { startReceiver } from './receiver.js';
 import type { Receiver } from './receiver.js';
-import { Cli, until } from './runlens.js';
+import { Cli, newFolder, until } from './runlens.js';
 import { stdioSession } from './stdio-session.js';
 
 export type Call = (tool: string, args?: object) => Promise<any>;
@@ -20,8 +20,8 @@ afterEach(() => Promise.all(receivers.splice(0).map((receiver) => receiver.close
  * A data folder with the entities a, b and c. The process `deploy` sends two effects that must not be repeated, to
  * /ENTITY/first and /ENTITY/second; `later` waits a second and then sends the second.
  */
-export async function folderWithWork() {
-  const [cli, receiver] = [new Cli(), await startReceiver()];
+export async function folderWithWork(env?: Record<string, string>) {
+  const [cli, receiver] = [new Cli(newFolder(), env), await startReceiver()];
   receivers.push(receiver);
   const second = { id: 'second', type: 'task', action: 'second' };
   const process = (slug: string, first: object) => ({

@@ -2,9 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from '@jest/globals';
 import { folderWithWork } from '../support/workers.js';
 
+const LEASE_SECONDS = 8;
+
 /** A run whose first effect the receiver has, and does not answer. A read-only command looks at it. */
-async function midStep() {
-  const folder = await folderWithWork();
+async function midStep(env: Record<string, string> = { RUNLENS_LEASE_SECONDS: String(LEASE_SECONDS) }) {
+  const folder = await folderWithWork(env);
   const worker = await folder.mcp('--allow-write');
   const reader = await folder.mcp();
   folder.receiver.hold();
@@ -15,9 +17,15 @@ async function midStep() {
     worker,
     run,
     get: () => reader.call('get_process_run', { run_uuid: run }),
+    events: async () => (await reader.call('get_run_events', { run_uuid: run })).items,
     countLost: async () => (await reader.call('list_process_runs', { body: { condition: 'lost' } })).total,
   };
 }
+
+it('leases a step for 30 seconds unless it is told otherwise', async () => {
+  const { events } = await midStep({});
+  expect(await events()).toContainEqual(expect.objectContaining({ type: 'StepStarted', leaseSeconds: 30 }));
+});
 
 it("calls a run lost once its dead worker's lease lapses, and never one whose step is only long", async () => {
   const live = await midStep();
@@ -33,7 +41,7 @@ it("calls a run lost once its dead worker's lease lapses, and never one whose st
   }
   expect(lost).toMatchObject({ status: 'Running', conditions: ['lost'], failureReason: null });
   expect(lost.unknown).toMatchObject([{ fact: 'outcome' }, { fact: 'stepOutcome', element: 'first' }]);
-  expect(Date.now() - Date.parse(lost.lastHeartbeatAt)).toBeGreaterThanOrEqual(30_000);
+  expect(Date.now() - Date.parse(lost.lastHeartbeatAt)).toBeGreaterThanOrEqual(LEASE_SECONDS * 1000);
   expect([lost.summary, await dead.countLost()]).toEqual([expect.stringContaining(lost.lastHeartbeatAt), 1]);
   expect(await live.get()).toMatchObject({ status: 'Running', unknown: [] });
   live.receiver.release();

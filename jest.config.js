@@ -1,5 +1,3 @@
-import { readFileSync } from 'node:fs';
-
 const shared = {
   testEnvironment: 'node',
   extensionsToTreatAsEsm: ['.ts'],
@@ -21,10 +19,8 @@ const shared = {
 
 const fromSource = { testEnvironmentOptions: { customExportConditions: ['runlens-source', 'node'] } };
 
-// This file cannot import TypeScript. on-shared-log.ts checks that no name is missed.
-const backends = readFileSync(new URL('test/cluster/backends.ts', import.meta.url), 'utf8')
-  .split('const BACKENDS')[1]
-  .match(/(?<=^ {2})\w+(?=:)/gm);
+// The names in test/cluster/backends.ts, which this file cannot import. on-shared-log.ts fails if they differ.
+const backends = ['PostgreSQL', "EventStoreDB's double", ...(process.env.RUNLENS_TEST_ESDB ? ['EventStoreDB'] : [])];
 
 export default {
   testTimeout: 60_000,
@@ -45,7 +41,7 @@ export default {
     },
     ...backends.map((backend) => ({
       ...shared,
-      displayName: `e2e-on-${backend}`,
+      displayName: `e2e on ${backend}`,
       ...fromSource,
       globals: { backend, backends },
       setupFilesAfterEnv: ['<rootDir>/test/support/on-shared-log.ts'],

@@ -16,9 +16,9 @@ const execute = promisify(execFile);
 export interface OwnServer {
   url: string;
   /** Ends it as a crash would. */
-  crash(): Promise<void>;
+  crash(this: void): Promise<void>;
   /** Starts it again, on the same port and files. */
-  start(): Promise<void>;
+  start(this: void): Promise<void>;
   remove(): Promise<void>;
 }
 

@@ -15,7 +15,7 @@ import { API_PREFIX } from '#operations/openapi';
 import { LOOPBACK } from '#server/gate';
 import { startServer } from '#server/start-server';
 import type { RunningServer, ServerOptions } from '#server/start-server';
-import { UsageError, checkUrl, numberIn, variable } from '../settings.js';
+import { UsageError, checkUrl, numberIn, redisAddress, variable } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { stopSignal } from '../stop-signal.js';
 import { print } from '../terminal.js';
@@ -37,17 +37,15 @@ function portOf(given: string, setting: string): number {
 }
 
 function clusterOf({ eventLog }: Settings, flags: Options): { role: NodeRole; redis?: string } {
-  const [given = 'all', redis] = [flags.role ?? variable('ROLE'), variable('REDIS')];
+  const [given = 'all', redis] = [flags.role ?? variable('ROLE'), redisAddress()];
   const role = matchWord(NODE_ROLES, given.trim());
   if (!role) throw new UsageError(`--role (RUNLENS_ROLE) must be one of ${NODE_ROLES.join(', ')}, not "${given}".`);
-  if (redis !== undefined && !(/^rediss?:\/\//i.test(redis) && URL.canParse(redis)))
-    throw new UsageError('RUNLENS_REDIS must be a redis:// or rediss:// address.');
   if (eventLog && flags.demo) throw new UsageError('--demo would put made-up runs into RUNLENS_EVENT_LOG. Unset that.');
   if (!eventLog && (role !== 'all' || redis)) {
     const setting = role === 'all' ? 'RUNLENS_REDIS' : `--role ${role}`;
     throw new UsageError(`${setting} is for nodes that share an event log. Set RUNLENS_EVENT_LOG too.`);
   }
-  return { role, redis: redis?.replace(/^\w+/, (scheme) => scheme.toLowerCase()) };
+  return { role, redis };
 }
 
 function createLogger(): Logger {

@@ -1,6 +1,6 @@
 import { shownAddress } from '#event-log/log-address';
 import { openSharedLog } from '#event-log/open-shared-log';
-import { STORE_STREAM } from '#instance/identity';
+import { STORE_STREAM } from '#instance/store-stream';
 import { messageOf } from '#operations/refusal';
 import { redisAddress } from '../settings.js';
 import type { Settings } from '../settings.js';

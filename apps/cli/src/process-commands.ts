@@ -9,6 +9,7 @@ function startCommand(program: Command, name: string, description: string): Comm
     .argument('<entity>')
     .option('-p, --param <name=value>', "a parameter; TASK.NAME for one of a task's action", repeated)
     .option('--context <path=text>', 'a value for the context; path:=JSON for one that is not text', repeated)
+    .option('--provider <task=name>', "an agent task's provider", repeated)
     .option('--skip <element>', 'leave this element out', listed)
     .addOption(json());
 }

@@ -9,6 +9,7 @@ export interface StartFlags {
   param?: string[];
   context?: string[];
   skip?: string[];
+  provider?: string[];
 }
 
 function put(holder: JsonObject, [key = '', ...rest]: string[], value: unknown): JsonObject {
@@ -25,11 +26,15 @@ export function typed(text: string, { type }: Partial<Pick<NamedParameter, 'type
 }
 
 /** The body of a readiness check or a start, with the process's defaults filled in. */
-export function startBody({ param, context, skip }: StartFlags, process: ProcessRow | undefined): JsonObject {
+export function startBody({ param, context, skip, provider }: StartFlags, process: ProcessRow | undefined): JsonObject {
   const { properties = [], steps = [] } = process ?? {};
   let body: JsonObject = {
     selectedProperties: Object.fromEntries(properties.map((one) => [one.name, one.default])),
     skippedElementUuids: skip,
+    agentProviderRefs: Object.fromEntries([
+      ...steps.flatMap(({ uuid, defaultProvider }) => (defaultProvider ? [[uuid, defaultProvider] as const] : [])),
+      ...pairsOf('--provider', provider),
+    ]),
   };
   for (const [name, text] of pairsOf('--param', param)) {
     const own = properties.find((one) => one.name === name);
@@ -64,7 +69,7 @@ function flagFor(patch: JsonObject): string {
     names.push(Object.keys(value)[0]!);
     [value] = Object.values(value);
   }
-  const [flag, name] = [field === 'context' ? '--context' : '--param', names.join('.')];
+  const [flag, name] = [{ context: '--context', agentProviderRefs: '--provider' }[field] ?? '--param', names.join('.')];
   if (value === null) return `Remove ${flag} ${name}.`;
   const given = typeof value === 'string' ? `=${value}` : `${field === 'context' ? ':' : ''}=${JSON.stringify(value)}`;
   return `Add: ${flag} ${forShell(name + given)}`;

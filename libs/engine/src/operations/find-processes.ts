@@ -18,6 +18,7 @@ import type { Plan } from '../plan/plan.js';
 import { contextPaths, usesIn } from '../plan/template-uses.js';
 import { usableDefault } from '../start/parameter-value.js';
 import type { Viewpoint } from '../start/parameter-value.js';
+import { providersFor } from '../start/provider-choice.js';
 
 export type NamedParameter = Parameter & { name: string };
 
@@ -35,6 +36,9 @@ export interface StepRow {
   action: string;
   skippable: boolean;
   approvalRequired: boolean;
+  /** For an agent task. */
+  providers?: string[];
+  defaultProvider?: string;
   properties: NamedParameter[];
 }
 
@@ -95,6 +99,7 @@ export function stepsOf(viewpoint: Viewpoint, plan: Plan): StepRow[] {
     skippable: isSkippable(plan, node),
     approvalRequired: approvalOf(plan, node) !== undefined,
     properties: parametersOf(viewpoint, action.parameters, node.element.with),
+    ...(action.type === 'agent' && providersFor(action, viewpoint.catalog)),
   }));
 }
 

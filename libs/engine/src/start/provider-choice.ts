@@ -7,10 +7,14 @@ import type { Plan } from '../plan/plan.js';
 import { mergeHint } from './start-request.js';
 import type { Blocker, StartRequest } from './start-request.js';
 
-/** The providers that an agent action may run on. The first of its own list is its default. */
-export function providersFor({ providers }: Action, catalog: Definitions): string[] {
+/** The providers that an agent action may run on. Its default is the first of its own list, or the only one there is. */
+export function providersFor(
+  { providers }: Action,
+  catalog: Definitions,
+): { providers: string[]; defaultProvider?: string } {
   const all = catalog.of('AgentProvider');
-  return providers?.filter((slug) => all.withKey(slug)) ?? all.sorted().map(({ slug }) => slug);
+  const allowed = providers?.filter((slug) => all.withKey(slug)) ?? all.sorted().map(({ slug }) => slug);
+  return { providers: allowed, defaultProvider: providers || allowed.length === 1 ? allowed[0] : undefined };
 }
 
 /** The action's own, and those of the provider that it runs on. */
@@ -42,8 +46,7 @@ export function chooseProviders(
     }
   }
   for (const { node, action } of tasksOf(plan, skipped).filter(isAgent)) {
-    const allowed = providersFor(action, catalog);
-    const fallback = action.providers || allowed.length === 1 ? allowed[0] : undefined;
+    const { providers: allowed, defaultProvider: fallback } = providersFor(action, catalog);
     const wanted = given.get(node.id) ?? (fillDefaults ? fallback : undefined);
     const found =
       typeof wanted === 'string' && catalog.of('AgentProvider').find(wanted, ({ slug }) => allowed.includes(slug));

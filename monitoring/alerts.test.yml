@@ -54,10 +54,12 @@ tests:
             exp_annotations:
               summary: 'one has had an approval waiting for 4 hours.'
 
-  - name: A side effect in doubt
+  - name: A side effect in doubt, once for nodes with labels of their own
     interval: 1m
     input_series:
       - series: 'runlens_runs_in_doubt{instance="a", process="one"}'
+        values: 1x10
+      - series: 'runlens_runs_in_doubt{instance="b", pod="worker-1", process="one"}'
         values: 1x10
       - series: 'runlens_runs_in_doubt{instance="a", process="brief"}'
         values: 1 1 0x10
@@ -132,13 +134,17 @@ tests:
             exp_annotations:
               summary: 'Messages of the notification one were given up in the last day.'
 
-  - name: An outage, but not a restart or another job
+  - name: An outage once for all nodes, and one node by itself, but not a restart or another job
     interval: 1m
     input_series:
       - series: 'up{job="runlens", instance="a"}'
         values: 0x10
       - series: 'up{job="runlens", instance="b"}'
         values: 1 0 0 1x8
+      - series: 'up{job="runlens-eu", instance="d"}'
+        values: 0x10
+      - series: 'up{job="runlens-eu", instance="e"}'
+        values: 0x10
       - series: 'up{job="other", instance="c"}'
         values: 0x10
     alert_rule_test:
@@ -146,70 +152,78 @@ tests:
       - eval_time: 6m
         alertname: RunlensDown
         exp_alerts:
-          - exp_labels: { job: runlens, instance: a, severity: critical }
+          - exp_labels: { job: runlens-eu, severity: critical }
             exp_annotations:
-              summary: 'a is down, or refuses the token that scrapes it.'
+              summary: 'No node of runlens-eu answers: it is down, cannot reach its log, or refuses the token that scrapes it.'
+      - eval_time: 9m
+        alertname: RunlensNodeDown
+        exp_alerts:
+          - exp_labels: { job: runlens, instance: a, severity: warning }
+            exp_annotations:
+              summary: 'a does not answer, though other nodes do.'
 
   - name: Views that stay behind, but not a burst of ingest
     interval: 1m
     input_series:
-      - series: 'runlens_view_lag_events{instance="a"}'
+      - series: 'runlens_view_lag_events{job="runlens", instance="a"}'
         values: 2000x20
-      - series: 'runlens_view_lag_events{instance="b"}'
+      - series: 'runlens_view_lag_events{job="runlens-eu", instance="b"}'
         values: 2000x3 0x17
     alert_rule_test:
       - { eval_time: 9m, alertname: RunlensViewsLagging, exp_alerts: [] }
       - eval_time: 11m
         alertname: RunlensViewsLagging
         exp_alerts:
-          - exp_labels: { instance: a, severity: critical }
+          - exp_labels: { job: runlens, severity: critical }
             exp_annotations:
-              summary: 'The views of a are behind the log, so its answers miss recent runs.'
+              summary: 'Views of runlens are behind the log. runlens_view_lag_events says on which node.'
 
   - name: Faults that go on, but not one fault, a restart or refusals
     interval: 1m
     input_series:
-      - series: 'runlens_requests_total{instance="a", interface="rest", outcome="failed"}'
+      - series: 'runlens_requests_total{job="runlens", instance="a", interface="rest", outcome="failed"}'
         values: 0+1x30
-      - series: 'runlens_requests_total{instance="b", interface="rest", outcome="failed"}'
+      - series: 'runlens_requests_total{job="runlens", instance="c", interface="tool", outcome="failed"}'
+        values: 0+1x30
+      - series: 'runlens_requests_total{job="runlens-eu", instance="b", interface="rest", outcome="failed"}'
         values: 0 1x9 0x20
-      - series: 'runlens_requests_total{instance="b", interface="rest", outcome="refused"}'
+      - series: 'runlens_requests_total{job="runlens-eu", instance="b", interface="rest", outcome="refused"}'
         values: 0+9x30
     alert_rule_test:
       - { eval_time: 14m, alertname: RunlensCallsFailing, exp_alerts: [] }
       - eval_time: 20m
         alertname: RunlensCallsFailing
         exp_alerts:
-          - exp_labels: { instance: a, severity: critical }
+          - exp_labels: { job: runlens, severity: critical }
             exp_annotations:
-              summary: 'Calls to a end in faults. Its log has the cause.'
+              summary: 'Calls to runlens end in faults. The log of the node has the cause.'
 
   - name: A slow operation, but not one that waits on purpose
     interval: 1m
     input_series:
-      - series: 'runlens_request_duration_seconds_bucket{instance="a", interface="tool", operation="get_run_log", le="2.5"}'
+      - series: 'runlens_request_duration_seconds_bucket{job="runlens", instance="a", interface="tool", operation="get_run_log", le="2.5"}'
         values: 0x30
-      - series: 'runlens_request_duration_seconds_bucket{instance="a", interface="tool", operation="get_run_log", le="10"}'
+      - series: 'runlens_request_duration_seconds_bucket{job="runlens", instance="a", interface="tool", operation="get_run_log", le="10"}'
         values: 0+10x30
-      - series: 'runlens_request_duration_seconds_bucket{instance="a", interface="tool", operation="get_run_log", le="+Inf"}'
+      - series: 'runlens_request_duration_seconds_bucket{job="runlens", instance="a", interface="tool", operation="get_run_log", le="+Inf"}'
         values: 0+10x30
-      - series: 'runlens_request_duration_seconds_bucket{instance="a", interface="tool", operation="wait_process_run", le="2.5"}'
+      - series: 'runlens_request_duration_seconds_bucket{job="runlens", instance="a", interface="tool", operation="wait_process_run", le="2.5"}'
         values: 0x30
-      - series: 'runlens_request_duration_seconds_bucket{instance="a", interface="tool", operation="wait_process_run", le="10"}'
+      - series: 'runlens_request_duration_seconds_bucket{job="runlens", instance="a", interface="tool", operation="wait_process_run", le="10"}'
         values: 0+10x30
-      - series: 'runlens_request_duration_seconds_bucket{instance="a", interface="tool", operation="wait_process_run", le="+Inf"}'
+      - series: 'runlens_request_duration_seconds_bucket{job="runlens", instance="a", interface="tool", operation="wait_process_run", le="+Inf"}'
         values: 0+10x30
-      - series: 'runlens_request_duration_seconds_bucket{instance="a", interface="tool", operation="describe_me", le="2.5"}'
+      - series: 'runlens_request_duration_seconds_bucket{job="runlens", instance="a", interface="tool", operation="describe_me", le="2.5"}'
         values: 0+10x30
-      - series: 'runlens_request_duration_seconds_bucket{instance="a", interface="tool", operation="describe_me", le="10"}'
+      - series: 'runlens_request_duration_seconds_bucket{job="runlens", instance="a", interface="tool", operation="describe_me", le="10"}'
         values: 0+10x30
-      - series: 'runlens_request_duration_seconds_bucket{instance="a", interface="tool", operation="describe_me", le="+Inf"}'
+      - series: 'runlens_request_duration_seconds_bucket{job="runlens", instance="a", interface="tool", operation="describe_me", le="+Inf"}'
         values: 0+10x30
     alert_rule_test:
       - { eval_time: 14m, alertname: RunlensCallsSlow, exp_alerts: [] }
       - eval_time: 20m
         alertname: RunlensCallsSlow
         exp_alerts:
-          - exp_labels: { instance: a, operation: get_run_log, severity: warning }
+          - exp_labels: { job: runlens, operation: get_run_log, severity: warning }
             exp_annotations:
-              summary: 'get_run_log is slow on a.'
+              summary: 'get_run_log is slow on a node of runlens.'

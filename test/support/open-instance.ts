@@ -5,20 +5,29 @@ import { Instance } from '#instance/instance';
 import { Refusal } from '#operations/refusal';
 import { unwrap } from '#operations/toolbox';
 
-/** A real store in a temporary folder, in this process, on a clock that the test sets. */
-export async function openInstance(start = '2026-05-25T12:00:00Z', encryptionKey?: string) {
+const SHARED_KEY = Buffer.alloc(32, 7).toString('base64');
+
+/**
+ * A real store in a temporary folder, in this process, on a clock that the test sets. With `eventLog`, it is a node on
+ * that shared log.
+ */
+export async function openInstance(start = '2026-05-25T12:00:00Z', key?: string, eventLog?: string) {
+  const encryptionKey = key ?? (eventLog && SHARED_KEY);
   const folder = mkdtempSync(join(tmpdir(), 'runlens-test-'));
   const clock = { now: Date.parse(start) };
   const faults: unknown[] = [];
   const open = () =>
-    Instance.open({ folder, encryptionKey, now: () => clock.now, onFault: (error) => faults.push(error) });
+    Instance.open({ folder, encryptionKey, eventLog, now: () => clock.now, onFault: (error) => faults.push(error) });
   const lens = {
     folder,
     clock,
     faults,
     instance: await open(),
     /** The tool's result as a client gets it. */
-    tool: (name: string, args: unknown = {}, as?: string) => lens.instance.toolbox({ as }).call(name, args),
+    tool(name: string, args: unknown = {}, as?: string) {
+      const send = () => lens.instance.toolbox({ as }).call(name, args);
+      return lens.instance.level()?.then(send) ?? send();
+    },
     /** The answer; a refusal is thrown. */
     call: async (name: string, args: unknown = {}, as?: string): Promise<any> =>
       unwrap(await lens.tool(name, args, as)),
@@ -31,9 +40,9 @@ export async function openInstance(start = '2026-05-25T12:00:00Z', encryptionKey
       const { events } = await lens.instance.services.log.follow([''], null, 100_000);
       return events.filter(({ stream }) => !stream.startsWith('audit-')).length;
     },
-    async restart(whileClosed?: () => void) {
+    async restart(whileClosed?: () => unknown) {
       await lens.instance.close();
-      whileClosed?.();
+      await whileClosed?.();
       lens.instance = await open();
     },
     async close() {

@@ -1,5 +1,7 @@
 import type { Catalog } from '#catalog/catalog';
-import type { EventLog } from '#event-log/event-log';
+import { RevisionConflict } from '#event-log/event-log';
+import type { EventLog, NewEvent } from '#event-log/event-log';
+import { LogUnavailable } from '#event-log/storage-errors';
 import { WriteQueue } from '#event-log/write-queue';
 import { shorten } from '#evidence/clean';
 import { Redactor } from '#evidence/redactor';
@@ -11,7 +13,7 @@ const DAY_MS = 86_400_000;
 const FLUSH_MS = 1000;
 const RECORDS_PER_EVENT = 200;
 const MAX_UNWRITTEN = 1000;
-const READ_BATCH = 20;
+const READ_BATCH = 50;
 const ROOM = { textLength: 200, values: 60, depth: 12 };
 
 export interface AuditRecord {
@@ -28,6 +30,14 @@ export interface AuditRecord {
   durationMs: number;
 }
 
+/** The first `count` of the waiting records, on their way to the log. */
+interface Append {
+  stream: string;
+  after: number;
+  events: NewEvent[];
+  count: number;
+}
+
 const streamOf = (day: number): string => `audit-${new Date(day * DAY_MS).toISOString().slice(0, 10)}`;
 const dayOf = (at: number): number => Math.floor(at / DAY_MS);
 
@@ -36,6 +46,8 @@ export class Audit {
   /** Masking a call's arguments is put off until the write, so that its answer does not wait for that. */
   private readonly calls: (() => AuditRecord)[] = [];
   private waiting: AuditRecord[] = [];
+  /** The log could not say whether it has stored this one. */
+  private inDoubt: Append | undefined;
   private timer: NodeJS.Timeout | undefined;
   private next: Promise<void> | undefined;
   private readonly queue = new WriteQueue(() => undefined);
@@ -102,6 +114,7 @@ export class Audit {
     clearTimeout(this.timer);
     this.timer = this.next = undefined;
     for (const recordOf of this.calls.splice(0)) this.waiting.push(recordOf());
+    if (this.inDoubt) await this.store(this.inDoubt);
     // Records leave the list only once they are stored, so a failed append is made good by the next.
     for (let left = this.waiting.length; left > 0;) {
       const day = dayOf(this.waiting[0]!.at);
@@ -113,9 +126,24 @@ export class Audit {
         data: this.waiting.slice(i * RECORDS_PER_EVENT, Math.min(count, (i + 1) * RECORDS_PER_EVENT)),
       }));
       const [last] = await this.log.read(streamOf(day), { backward: true, limit: 1 });
-      await this.log.append(streamOf(day), last?.revision ?? 0, events);
-      this.waiting = this.waiting.slice(count);
+      await this.store({ stream: streamOf(day), after: last?.revision ?? 0, events, count });
       left -= count;
     }
+  }
+
+  /** One that is in doubt is sent again at the same revision, so that it cannot be stored twice. */
+  private async store(append: Append): Promise<void> {
+    const { stream, after, events, count } = append;
+    try {
+      await this.log.append(stream, after, events);
+    } catch (error) {
+      if (error instanceof LogUnavailable) this.inDoubt = append;
+      if (!this.inDoubt || !(error instanceof RevisionConflict)) throw error;
+      const [there] = await this.log.read(stream, { from: after + 1, limit: 1 });
+      this.inDoubt = undefined;
+      if (JSON.stringify(there?.data) !== JSON.stringify(events[0]!.data)) throw error;
+    }
+    this.inDoubt = undefined;
+    this.waiting = this.waiting.slice(count);
   }
 }

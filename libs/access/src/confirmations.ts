@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import type { Database } from 'better-sqlite3';
 import type { Catalog } from '#catalog/catalog';
 import type { EventLog, StoredEvent } from '#event-log/event-log';
@@ -62,7 +62,10 @@ export class Confirmations implements View {
   apply(events: StoredEvent[]): void {
     for (const { stream, revision, data } of events as StoredEvent<Confirmation>[]) {
       const id = stream.slice(PREFIX.length);
-      const own = { ...this.withId(id), ...data, id, revision };
+      const known = this.withId(id);
+      // A rewritten stream may be given again.
+      if (known && revision <= known.revision) continue;
+      const own = { ...known, ...data, id, revision };
       this.db
         .prepare('INSERT OR REPLACE INTO confirmations VALUES (?, ?, ?)')
         .run(id, own.decision ? 0 : own.expiresAt, JSON.stringify(own));
@@ -116,7 +119,7 @@ export class Confirmations implements View {
           requestedAt: now(),
           expiresAt: now() + LIFETIME_MS,
         };
-        await this.append((id = randomUUID().replaceAll('-', '').slice(0, 12)), 0, 'ConfirmationRequested', facts);
+        await this.append((id = this.freeIdFor(digest)), 0, 'ConfirmationRequested', facts);
       }
       const held = this.withId(id)!;
       const shown = jsonBytes(held.arguments) > ECHOED_BYTES ? 'Too large to repeat here.' : held.arguments;
@@ -172,6 +175,14 @@ export class Confirmations implements View {
       const data = { outcome: sealer.sealJson({ status, body: { ...body, response } }) };
       if (revision === OUTCOME_REVISION) await this.append(id, revision, 'ConfirmedCallMade', data);
       await log.rewrite(PREFIX + id, OUTCOME_REVISION, data);
+    }
+  }
+
+  /** Nodes that are sent one call at once come to the same id, so that only one of them holds it. */
+  private freeIdFor(digest: string): string {
+    for (let count = 0; ; count++) {
+      const id = createHash('sha256').update(`${digest} ${count}`).digest('hex').slice(0, 12);
+      if (!this.withId(id)) return id;
     }
   }
 

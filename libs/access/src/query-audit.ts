@@ -60,7 +60,8 @@ export const queryAudit: Operation<AuditInput, { audit: Audit; now: () => number
     const asked = windowOf(since, until, timezone, now());
     const end = asked.to >= now() ? now() + 1 : asked.to;
     const [start, last, older] = cursor === undefined ? [since ? asked.from : end - DAY_MS, end] : decode(cursor);
-    const to = Math.min(last, now() + 1);
+    // A cursor may be from a node whose clock is ahead.
+    const to = Math.min(last, now() + DAY_MS);
     const from = Math.max(start, to - MAX_DAYS * DAY_MS, 0);
     const test = testOf(body);
     const scan = async (first: number, count: number): Promise<{ total: number; rows: AuditRow[] }> => {

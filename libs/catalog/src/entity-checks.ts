@@ -69,11 +69,13 @@ export class EntityChecks implements View {
 
   report(entity: string, checks: Check[], by: string): Promise<void> {
     return this.queue.run(entity, async () => {
+      // The view must hold all that the append comes after, or two nodes could pass the limit together.
+      const [last] = await this.log.read(PREFIX + entity, { backward: true, limit: 1 });
+      await this.follower.catchUp();
       const names = new Set(this.of(entity).map(({ name }) => name));
       for (const { name, status } of checks) names[status === 'removed' ? 'delete' : 'add'](name);
       if (names.size > MAX_CHECKS)
         throw invalid(`An entity may have ${MAX_CHECKS} checks.`, 'Report old ones with the status removed.');
-      const [last] = await this.log.read(PREFIX + entity, { backward: true, limit: 1 });
       const events = checks.map((check) => ({
         type: 'CheckReported',
         version: 1,

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
 import type { Batch, EventLog, Position, StoredEvent } from './event-log.js';
+import { eventsAfter, eventsBetween } from './events-after.js';
 import { pacer } from './pace.js';
 import { LogUnavailable, isDiskFull } from './storage-errors.js';
 import type { Comparable } from './view-contents.js';
@@ -8,6 +9,7 @@ import type { ViewFile } from './view-file.js';
 import { WriteQueue } from './write-queue.js';
 
 const BATCH_EVENTS = 500;
+const COUNTED_LAG = 2000;
 const SAVE_DELAY_MS = 2000;
 /** A save that fails costs a reload, and one that is put off costs nothing but a longer start. */
 const FULL_DISK_DELAY_MS = 30_000;
@@ -22,9 +24,11 @@ export interface View extends Comparable {
   save?(): void;
   /** Drops what it keeps though no row needs it any more, just before a scrub. */
   forgetUnused?(): void;
+  /** Is told that a scrub has succeeded. */
+  scrubbed?(): void;
 }
 
-/** Feeds the log to the views, in order and exactly once. */
+/** Feeds the log to the views, in order and exactly once, but for a rewritten stream that the log gives again. */
 export class Follower {
   readonly views: View[] = [];
   /** What a view threw. It may be half changed, so nothing is applied or saved until the views are replaced. */
@@ -88,9 +92,9 @@ export class Follower {
     return this.position!;
   }
 
-  /** How many events the views have yet to apply, counted up to one batch. */
+  /** How many events the views have yet to apply, counted up to a limit. */
   async lag(): Promise<number> {
-    return (await this.log.follow(this.prefixes, this.position, BATCH_EVENTS)).events.length;
+    return (await eventsAfter(this.log, this.prefixes, this.position, COUNTED_LAG)).length;
   }
 
   /** Makes what the views no longer hold leave their file. A failure leaves them as they are, and so breaks nothing. */
@@ -104,29 +108,36 @@ export class Follower {
       });
       if (full) throw full;
       this.file.scrub();
+      for (const view of this.views) view.scrubbed?.();
     });
   }
 
-  /** Calls `look` at a moment when these views and the other's hold the same events, and both files hold all of them. */
-  levelWith<Result>(other: Follower, look: () => Result): Promise<Result> {
+  /** Calls `look` at a moment when the views have caught up, and their file holds all that they do. */
+  atRest<Result>(look: (position: Position) => Result): Promise<Result> {
     return this.enqueue(async () => {
       await nextTurn();
-      // A view may read a stream beyond its batch, so it is exact only after a round in which nothing was appended.
-      for (let before: Position | null | undefined; before !== this.position || before !== other.position;) {
-        before = this.position;
-        await other.catchUp();
-        await this.unlessBroken(() => this.drain());
-      }
-      other.save();
-      const full = await this.unlessBroken(() => this.saveOrReload());
+      const full = await this.unlessBroken(() => this.drain().then(() => this.saveOrReload()));
       if (full) throw full;
-      return look();
+      return look(this.position!);
     });
   }
 
-  /** Goes on from the file that `open` gives once the present one is closed. Every view stays the same object. */
-  replaceFile(open: () => ViewFile): Promise<void> {
+  /** Brings views that are aside to a recent position, which they must not have passed, and saves them. */
+  stopAt(position: Position): Promise<void> {
     return this.enqueue(async () => {
+      const events = await eventsBetween(this.log, this.prefixes, this.position, position);
+      await this.apply({ batch: { events, position, atEnd: true }, views: 0 });
+      this.save();
+    });
+  }
+
+  /**
+   * Goes on from the file that `open` gives once the present one is closed. Every view stays the same object. `prepare`
+   * is told where unbroken views stand, so that the new ones neither go back nor skip what listeners are to hear.
+   */
+  replaceFile(prepare: (position: Position | null) => Promise<void>, open: () => ViewFile): Promise<void> {
+    return this.enqueue(async () => {
+      await prepare(this.broken ? null : this.position);
       await nextTurn();
       this.broken = undefined;
       await this.unlessBroken(() => {
@@ -172,30 +183,33 @@ export class Follower {
 
   /** Without `pace`, it gives no other work a turn. */
   private async drain(pace?: () => Promise<void>): Promise<void> {
-    const { prefixes, views } = this;
+    const { prefixes } = this;
     for (;;) {
       const isFresh = !this.partial;
       const partial = (this.partial ??= {
         batch: await this.log.follow(prefixes, this.position, BATCH_EVENTS),
         views: 0,
       });
-      const { events, position, atEnd } = partial.batch;
-      if (events.length > 0) this.file.begin();
-      for (; partial.views < views.length; partial.views++) {
-        const view = views[partial.views]!;
-        const own = events.filter(({ stream }) => view.prefixes.some((prefix) => stream.startsWith(prefix)));
-        if (own.length > 0) await view.apply(own);
-      }
-      [this.position, this.partial] = [position, undefined];
-      if (events.length > 0) {
-        this.saveIn(SAVE_DELAY_MS);
-        for (const listener of this.listeners) listener(events);
-      }
-      if (atEnd && isFresh) return;
+      await this.apply(partial);
+      if (partial.batch.atEnd && isFresh) return;
       if (!pace) continue;
       await pace();
       if (this.saveDue) await this.saveIfDue();
     }
+  }
+
+  private async apply(partial: { batch: Batch; views: number }): Promise<void> {
+    const { events, position } = partial.batch;
+    if (events.length > 0) this.file.begin();
+    for (; partial.views < this.views.length; partial.views++) {
+      const view = this.views[partial.views]!;
+      const own = events.filter(({ stream }) => view.prefixes.some((prefix) => stream.startsWith(prefix)));
+      if (own.length > 0) await view.apply(own);
+    }
+    [this.position, this.partial] = [position, undefined];
+    if (events.length === 0) return;
+    this.saveIn(SAVE_DELAY_MS);
+    for (const listener of this.listeners) listener(events);
   }
 
   private saveIn(delayMs: number): void {

@@ -33,7 +33,11 @@ export class Comparison {
   hasMore = false;
   private readonly sums = new Map<Rows, Float64Array>();
 
-  constructor(private readonly pace: () => Promise<void>) {}
+  /** A row whose key starts with one of the `skipped` ids is left out. */
+  constructor(
+    private readonly pace: () => Promise<void>,
+    private readonly skipped: ReadonlySet<string>,
+  ) {}
 
   async differences(expected: Contents, actual: Contents): Promise<Difference[]> {
     const found: Difference[] = [];
@@ -81,7 +85,7 @@ export class Comparison {
   private async each(rows: Rows, visit: (row: Row) => unknown): Promise<void> {
     let count = 0;
     for (const row of rows()) {
-      visit(row);
+      if (!this.skipped.has(row[0].split(' ', 1)[0]!)) visit(row);
       if (++count % ROWS_PER_STEP === 0) await this.pace();
     }
   }

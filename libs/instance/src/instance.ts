@@ -4,6 +4,7 @@ import { checkCollection, checkJoining } from '#access/collections';
 import { DEFAULT_CALLS_PER_MINUTE, RateLimit } from '#access/rate-limit';
 import { ADMIN } from '#catalog/definitions';
 import { KeepUp } from '#event-log/keep-up';
+import { LogClock } from '#event-log/log-clock';
 import { Outage } from '#event-log/storage-errors';
 import { Meter } from '#monitoring/metrics/meter';
 import { Notifier } from '#monitoring/notify/notifier';
@@ -18,6 +19,7 @@ import { EarlyParts } from '#sources/otlp/early-parts';
 import { Background } from './background.js';
 import type { Credentials } from './credentials.js';
 import { fileIn } from './data-folder.js';
+import { heedOthers } from './heed-others.js';
 import { identify } from './identity.js';
 import { Integrity } from './integrity.js';
 import { OPERATIONS } from './operations.js';
@@ -54,6 +56,7 @@ export class Instance {
     readonly access: Access,
     readonly registry: Registry<Services>,
     private readonly keepUp: KeepUp | undefined,
+    private readonly stopHeeding: (() => Promise<void>) | undefined,
   ) {
     this.background = new Background(services);
     if (keepUp) services.dispatcher.inTouchForMs = () => performance.now() - keepUp.reachableSince;
@@ -68,7 +71,8 @@ export class Instance {
       leaseSeconds,
       onNotice,
     } = options;
-    const { log, shared } = await openLog(options, now);
+    const clock = new LogClock(now);
+    const { log, shared } = await openLog(options, () => clock.now());
     const toldAt = new Map<unknown, number>();
     const onFault = (error: unknown): void => {
       if (error instanceof Outage) {
@@ -141,7 +145,8 @@ export class Instance {
       });
       // In a cluster they are the leader's.
       if (!shared) await remover.finishOrders().catch(onFault);
-      return new Instance(services, access, registry, shared && new KeepUp(shared, follower));
+      const stopHeeding = engine.purges && (await heedOthers(services, engine.purges, clock));
+      return new Instance(services, access, registry, shared && new KeepUp(shared, follower), stopHeeding);
     } catch (error) {
       await log.close();
       throw error;
@@ -181,6 +186,7 @@ export class Instance {
   }
 
   async close(): Promise<void> {
+    await this.stopHeeding?.();
     await this.windDown();
     await this.services.audit.flush();
     await this.background.close();

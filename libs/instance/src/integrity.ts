@@ -1,3 +1,5 @@
+import type { Position } from '#event-log/event-log';
+import { eventsAfter } from '#event-log/events-after';
 import { Follower } from '#event-log/follower';
 import { checkWhole } from '#event-log/open-database';
 import { pacer } from '#event-log/pace';
@@ -7,6 +9,7 @@ import { memoryOf, tablesOf } from '#event-log/view-contents';
 import { ViewFile } from '#event-log/view-file';
 import { WriteQueue, allOf } from '#event-log/write-queue';
 import { Refusal, messageOf } from '#operations/refusal';
+import { runUuidOf } from '#runs/state/run-store';
 import { CUT_AT } from './cut-streams.js';
 import { syncToDisk } from './data-folder.js';
 import { Comparison } from './drift.js';
@@ -57,17 +60,24 @@ export class Integrity {
   rebuild(): Promise<void> {
     return this.queue.run('', () =>
       this.withAside(async (aside) => {
-        // The live views take up from here in one go, so the slow part is done before the last events are read.
-        await syncToDisk(this.asidePath);
+        const { live, asidePath } = this;
+        // The live views wait for the last events, so the slow part is done before those are read.
+        await syncToDisk(asidePath);
         await aside.catchUp();
-        await aside.close();
-        const { path, stamp } = this.live.file;
-        checkWhole(this.asidePath);
-        await syncToDisk(this.asidePath);
-        await this.live.replaceFile(() => {
-          ViewFile.move(this.asidePath, path);
-          return new ViewFile(path, stamp);
-        });
+        await live.catchUp().catch((error: unknown) => live.broken ?? Promise.reject(error));
+        const { path, stamp } = live.file;
+        await live.replaceFile(
+          async (position) => {
+            if (position !== null) await aside.stopAt(position);
+            await aside.close();
+            checkWhole(asidePath);
+            await syncToDisk(asidePath);
+          },
+          () => {
+            ViewFile.move(asidePath, path);
+            return new ViewFile(path, stamp);
+          },
+        );
         this.damaged = false;
       }),
     );
@@ -76,6 +86,11 @@ export class Integrity {
   /** Makes what was removed leave the files. A second set of views may hold it too, so that is waited for. */
   async scrub(): Promise<void> {
     await this.queue.run('', () => allOf([this.ground.log.scrub(), this.live.scrub()]));
+  }
+
+  /** The same for this node's views alone. */
+  scrubViews(): Promise<void> {
+    return this.queue.run('', () => this.live.scrub());
   }
 
   /** Starts a rebuild if the fault shows that the view file is damaged. */
@@ -115,14 +130,28 @@ export class Integrity {
     }
   }
 
+  /**
+   * Brings the second set to where the live views were, and gives the ids of what has changed since. A view reads a run
+   * as the log has it now, and misses what has been deleted, so the rows of those may rightly differ.
+   */
+  private async level(aside: Follower, position: Position): Promise<Set<string>> {
+    await aside.stopAt(position);
+    const later = await eventsAfter(this.ground.log, aside.prefixes, position);
+    return new Set(later.map(({ stream }) => runUuidOf(stream)));
+  }
+
   private async compare(aside: Follower, verdict: Verdict): Promise<void> {
     const { live } = this;
-    const { saved, memory } = await live.levelWith(aside, () => {
+    const { saved, memory, position } = await live.atRest((reached) => {
       const db = live.file.snapshot();
-      return { saved: db, memory: memoryOf(live.views, db) };
+      return { saved: db, memory: memoryOf(live.views, db), position: reached };
+    });
+    const moving = await this.level(aside, position).catch((error: unknown) => {
+      saved.close();
+      throw error;
     });
     const pace = pacer(this.stopping.signal);
-    const comparison = new Comparison(pace);
+    const comparison = new Comparison(pace, moving);
     const note = (place: 'memory' | 'file', found: Difference[]): unknown =>
       verdict.drift.push(...found.map((difference) => ({ in: place, ...difference })));
     try {

@@ -12,6 +12,7 @@ import type { Sealer } from '#event-log/sealer';
 import { LogDamaged, LogUnavailable, isDiskFull } from '#event-log/storage-errors';
 import { ViewFile } from '#event-log/view-file';
 import { messageOf } from '#operations/refusal';
+import { Purges } from '#runs/retention/purges';
 import { createRunServices } from '#runs/run-services';
 import type { Silence } from '#runs/run-services';
 import { SOURCE_LIMITS } from '#sources/formats';
@@ -35,6 +36,8 @@ export interface Views extends EngineServices {
   checks: EntityChecks;
   sources: SourceStates;
   confirmations: Confirmations;
+  /** Only on a shared log. */
+  purges?: Purges;
 }
 
 /** Every view, with the services around it. `verify` and `rebuild` make a second set in the same way. */
@@ -63,7 +66,8 @@ export function createViews(
   };
   const confirmations = follower.add((db) => new Confirmations(base, db));
   const engine = createEngineServices(createRunServices(base), onFault, leaseSeconds);
-  return { ...engine, tokens, checks, sources, confirmations };
+  const purges = isShared ? follower.add((db) => new Purges(db)) : undefined;
+  return { ...engine, tokens, checks, sources, confirmations, purges };
 }
 
 /** The views, up to date with the log. A file that they cannot be loaded from is made again. */

@@ -47,11 +47,12 @@ export interface RunServices extends Foundation {
 }
 
 export function createRunServices(foundation: Foundation): RunServices {
-  const { log, follower, sealer } = foundation;
+  const { log, follower, sealer, isShared } = foundation;
   const runs = new RunStore(log, sealer);
-  const logs = new LogStore(log, sealer);
+  const logs = new LogStore(log, sealer, isShared);
+  if (isShared) follower.listeners.add((events) => logs.hear(events));
   const watchers = new Watchers();
   const expired = follower.add((db) => new ExpiredRuns(db));
-  const index = follower.add((db) => new RunIndex(db, runs, watchers));
-  return { ...foundation, runs, logs, index, expired, recorder: new Recorder(log, runs, logs, sealer) };
+  const index = follower.add((db) => new RunIndex(db, runs, watchers, isShared));
+  return { ...foundation, runs, logs, index, expired, recorder: new Recorder(log, runs, logs, sealer, isShared) };
 }

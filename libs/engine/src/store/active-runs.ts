@@ -20,6 +20,8 @@ export class ActiveRuns implements View {
   private readonly byUuid = new Map<string, ActiveRun>();
   /** By process, and then by entity. */
   private readonly byProcess = new Map<string, Map<string, ActiveRun>>();
+  /** Those whose place a later one has taken. One of the two has ended, and the log will say which. */
+  private readonly displaced = new Map<string, ActiveRun>();
   /** Most runs start and end between two saves, and never reach the file. */
   private readonly unsaved = new Set<string>();
 
@@ -39,12 +41,12 @@ export class ActiveRuns implements View {
       if (data.plan) this.add({ uuid, process: data.process, entity: data.entity, plan: data.plan });
       else if (active) this.remove(active);
       else continue;
-      if (!this.unsaved.delete(uuid)) this.unsaved.add(uuid);
+      this.unsaved.add(uuid);
     }
   }
 
   save(): void {
-    const insert = this.db.prepare('INSERT INTO active_runs VALUES (:uuid, :process, :entity, :plan)');
+    const insert = this.db.prepare('INSERT OR REPLACE INTO active_runs VALUES (:uuid, :process, :entity, :plan)');
     const remove = this.db.prepare('DELETE FROM active_runs WHERE uuid = ?');
     for (const uuid of this.unsaved) {
       if (this.byUuid.has(uuid)) insert.run(this.byUuid.get(uuid));
@@ -67,6 +69,9 @@ export class ActiveRuns implements View {
   }
 
   private add(run: ActiveRun): void {
+    const holder = this.of(run.process).get(run.entity);
+    if (holder) this.displaced.set(holder.uuid, holder);
+    this.displaced.delete(run.uuid);
     this.byUuid.set(run.uuid, run);
     this.byProcess.set(
       run.process,
@@ -76,6 +81,9 @@ export class ActiveRuns implements View {
 
   private remove({ uuid, process, entity }: ActiveRun): void {
     this.byUuid.delete(uuid);
+    if (this.displaced.delete(uuid)) return;
     this.byProcess.get(process)?.delete(entity);
+    for (const run of this.displaced.values())
+      if (run.process === process && run.entity === entity) return this.add(run);
   }
 }

@@ -6,8 +6,9 @@ import type { Caller } from '#operations/caller';
 import { isoTime } from '#operations/duration';
 import type { JsonObject } from '#operations/json';
 import { baselineLogOf } from '../history/baseline-log.js';
+import { inputDifferences } from '../history/differences.js';
 import type { Side } from '../history/differences.js';
-import { historyOf, markOf, sideAt } from '../history/history.js';
+import { historyOf, justExpired, markOf, sideAt } from '../history/history.js';
 import type { History } from '../history/history.js';
 import { lineageOf } from '../history/lineage.js';
 import { rerunOf } from '../history/rerun.js';
@@ -196,10 +197,14 @@ async function addPast(
   services: RunServices,
 ): Promise<Side | undefined> {
   const { run, attempt } = side;
-  if (!attempt.finish || attempt.finish.status === 'Completed') return undefined;
+  const { finish } = attempt;
+  if (!finish || finish.status === 'Completed') return undefined;
   // The run was read from the log, which may be ahead of the index.
   await services.follower.catchUp();
-  const id = services.index.rowOf(run.uuid, attempt)!;
+  // What it says of an ending that has been taken back meanwhile would not fit the rest.
+  if (attempt.finish?.status !== finish.status) return undefined;
+  const id = services.index.rowOf(run.uuid, attempt);
+  if (id === undefined) throw justExpired();
   const lineage = lineageOf(services.index, id);
   const { lastSuccess, laterSuccess } = lineage;
   diagnosis.rerun = rerunOf(
@@ -209,17 +214,19 @@ async function addPast(
     failure?.category,
   );
   if (!failure) return undefined;
-  const baseline = lastSuccess === undefined ? undefined : await sideAt(services, lastSuccess);
-  diagnosis.history = historyOf(id, side, lineage, baseline, caller, services);
+  diagnosis.history = historyOf(id, lineage, caller, services);
   const { words, columns } = services.index.table;
   if (services.expired.hasAnyOf(words.scope.words[columns.scope[id]!]!))
     diagnosis.unknown.push({ fact: 'earlierRuns', reason: EARLIER_RUNS_EXPIRED });
+  if (lastSuccess === undefined) return undefined;
+  const baseline = await sideAt(services, lastSuccess);
+  diagnosis.history.lastSuccess!.differs = inputDifferences(baseline, side, services);
   const compare = {
     tool: 'compare_process_runs',
     arguments: { run_uuid: run.uuid, attempt: attempt.number },
     why: 'All that differs from the last success.',
   };
-  if (baseline) diagnosis.next.push(...callable([compare], caller));
+  diagnosis.next.push(...callable([compare], caller));
   return baseline;
 }
 

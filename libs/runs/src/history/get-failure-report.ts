@@ -91,13 +91,8 @@ async function incidentRow(
   );
   const namesOf = (counted: [string, number][]): string[] =>
     counted.slice(0, LISTED_NAMES).map(([name]) => shorten(name, 100));
-  const { run, attempt } = await sideAt(services, example);
-  const { message = null, element = null, category = 'unknown' } = failureOf(run, attempt) ?? {};
-  return {
-    fingerprint: table.words.failure.words[code]!,
-    message: message && shorten(message, 300),
-    element: element && shorten(element, 100),
-    category,
+  const fingerprint = table.words.failure.words[code]!;
+  const counts = {
     count: rows.length,
     previousCount: before ? (before[code] ?? 0) : null,
     mended: open === 0,
@@ -108,6 +103,15 @@ async function incidentRow(
     entities: namesOf(entities),
     teams: namesOf(commonest(rows.map((id) => sight.entities[scope[id]!]?.team))),
     processes: namesOf(commonest(rows.map((id) => table.words.process.words[process[id]!]))),
+  };
+  const { run, attempt } = await sideAt(services, example);
+  const { message = null, element = null, category = 'unknown' } = failureOf(run, attempt) ?? {};
+  return {
+    fingerprint,
+    message: message && shorten(message, 300),
+    element: element && shorten(element, 100),
+    category,
+    ...counts,
     example: { run_uuid: run.uuid, attempt: attempt.number },
   };
 }

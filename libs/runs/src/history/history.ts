@@ -4,7 +4,6 @@ import { Refusal } from '#operations/refusal';
 import { newestFirst } from '../index/scan.js';
 import type { RunServices } from '../run-services.js';
 import { sightOf } from '../visibility.js';
-import { inputDifferences } from './differences.js';
 import type { Difference, Side } from './differences.js';
 import type { Lineage } from './lineage.js';
 
@@ -31,24 +30,21 @@ export function markOf({ index }: RunServices, id: number): RunMark {
   return { uuid: index.textOf(id).uuid, attempt: attempt[id]!, finishedAt: isoTime(finishedAt[id]) };
 }
 
+export function justExpired(): Refusal {
+  return new Refusal(409, 'JUST_EXPIRED', 'A run that the answer drew on has just expired.', 'Send the call again.');
+}
+
+/** A row's id holds only until this is awaited: an expiry empties the row, and a rebuild gives it to another run. */
 export async function sideAt(services: RunServices, id: number): Promise<Side> {
   const { uuid, attempt } = markOf(services, id);
   const run = await services.runs.load(uuid);
   const own = run.attempts.get(attempt);
-  if (!own)
-    throw new Refusal(409, 'JUST_EXPIRED', 'A run that the answer drew on has just expired.', 'Send the call again.');
+  if (!own) throw justExpired();
   return { run, attempt: own };
 }
 
-/** Whether the failure in this row has happened before, among the runs that the caller may see. */
-export function historyOf(
-  id: number,
-  side: Side,
-  { twin, lastSuccess }: Lineage,
-  baseline: Side | undefined,
-  caller: Caller,
-  services: RunServices,
-): History {
+/** Whether the failure in this row has happened before, among the runs that the caller may see. `differs` is left empty. */
+export function historyOf(id: number, { twin, lastSuccess }: Lineage, caller: Caller, services: RunServices): History {
   const { table } = services.index;
   const { failure, scope, time } = table.columns;
   const { visible, entities } = sightOf(caller, table, services.catalog);
@@ -71,8 +67,6 @@ export function historyOf(
     firstSeenAt: isoTime(time[first]!),
     lastSeenAt: isoTime(time[last]!),
     passedIn: twin === undefined ? undefined : markOf(services, twin),
-    lastSuccess: baseline
-      ? { ...markOf(services, lastSuccess!), differs: inputDifferences(baseline, side, services) }
-      : null,
+    lastSuccess: lastSuccess === undefined ? null : { ...markOf(services, lastSuccess), differs: [] },
   };
 }

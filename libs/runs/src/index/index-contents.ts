@@ -17,7 +17,7 @@ export function indexContents(table: RunTable, db: Database): Contents {
   const kept = table.columns.state.subarray(0, size).filter((state) => state !== REMOVED).length;
   const texts = db.prepare<[], Record<string, unknown> & { id: number }>('SELECT * FROM runs');
   return {
-    size: () => [['rows', kept]],
+    size: () => [['rows without a run', kept - Number(db.prepare('SELECT count(*) FROM runs').pluck().get())]],
     *rows(): Generator<Row> {
       for (const { id, ...text } of texts.iterate()) {
         const row: Record<string, unknown> = { text };

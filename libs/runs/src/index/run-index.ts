@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { StoredEvent } from '#event-log/event-log';
 import type { View } from '#event-log/follower';
 import type { Contents } from '#event-log/view-contents';
+import { allOf } from '#event-log/write-queue';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
 import { RUN_EXPIRED } from '../retention/markers.js';
 import { failureLine, failureOf } from '../state/failure.js';
@@ -17,7 +18,7 @@ import { Dictionary } from './dictionary.js';
 import { indexContents } from './index-contents.js';
 import { BLOCK_ROWS } from './row-set.js';
 import { namedAmong, shortKeyOf } from './run-names.js';
-import { MENDED, RunTable, SENDER_SCOPE, SUPERSEDED, WORD_COLUMNS } from './run-table.js';
+import { MENDED, REMOVED, RunTable, SENDER_SCOPE, SUPERSEDED, WORD_COLUMNS } from './run-table.js';
 import type { WordColumn } from './run-table.js';
 import { ANY_RUN } from './watchers.js';
 import type { Watchers } from './watchers.js';
@@ -74,6 +75,7 @@ export class RunIndex implements View {
     private readonly db: Database,
     private readonly runs: RunStore,
     readonly watchers: Watchers,
+    private readonly isShared: boolean,
   ) {
     db.exec(SCHEMA);
     this.findId = db.prepare<[string, number], number>('SELECT id FROM runs WHERE uuid = ? AND attempt = ?').pluck();
@@ -92,16 +94,25 @@ export class RunIndex implements View {
     for (const name of WORD_COLUMNS) this.savedWords.set(name, this.table.words[name].size);
   }
 
+  /** It reads all that it needs before it changes a row, so no query sees half a batch, and an outage leaves none. */
   async apply(events: StoredEvent[]): Promise<void> {
-    this.removeExpired(events);
+    const expired = events.filter(({ type }) => type === RUN_EXPIRED).map(({ stream }) => runUuidOf(stream));
+    // A run that has been taken up again may hold findings from before.
+    for (const uuid of expired) this.runs.forget(uuid);
     const byRun = new Map<string, StoredEvent[]>();
     for (const event of events) {
       const uuid = runUuidOf(event.stream);
       if (!byRun.get(uuid)?.push(event)) byRun.set(uuid, [event]);
     }
-    for (const [uuid, own] of byRun) {
-      this.write(await this.runs.advance(uuid, own));
-      this.watchers.changed(uuid);
+    const runs = await allOf(
+      [...byRun].map(async ([uuid, own]) =>
+        this.isRepeat(uuid, own) ? this.runs.load(uuid) : this.runs.advance(uuid, own),
+      ),
+    );
+    this.remove(expired);
+    for (const run of runs) {
+      this.write(run);
+      this.watchers.changed(run.uuid);
     }
     this.watchers.changed(ANY_RUN);
   }
@@ -134,7 +145,7 @@ export class RunIndex implements View {
   }
 
   rowOf(uuid: string, attempt: Attempt): number | undefined {
-    return this.written.get(attempt)?.id ?? this.findId.get(uuid, attempt.number);
+    return this.writtenOf(attempt)?.id ?? this.findId.get(uuid, attempt.number);
   }
 
   latestRowOf(uuid: string): number | undefined {
@@ -180,7 +191,7 @@ export class RunIndex implements View {
       const { process, entity, initiator, source, labels } = describe(run, attempt.number);
       const failure = failureOf(run, attempt);
       const flags = attempt.number === run.latestAttempt ? 0 : SUPERSEDED | (mended ? MENDED : 0);
-      const before = this.written.get(attempt);
+      const before = this.writtenOf(attempt);
       const id = this.rowOf(run.uuid, attempt) ?? table.size;
       const described = before?.descriptions === run.descriptions.length;
       const row = {
@@ -221,13 +232,20 @@ export class RunIndex implements View {
     }
   }
 
-  private removeExpired(events: StoredEvent[]): void {
-    const uuids = events.filter(({ type }) => type === RUN_EXPIRED).map(({ stream }) => runUuidOf(stream));
+  /** A shared log may give a stream again from its start, and its first events alone would put the row back. */
+  private isRepeat(uuid: string, [first]: StoredEvent[]): boolean {
+    return this.isShared && first!.revision === 1 && this.latestRowOf(uuid) !== undefined;
+  }
+
+  private writtenOf(attempt: Attempt): Written | undefined {
+    const written = this.written.get(attempt);
+    return written && this.table.columns.state[written.id] !== REMOVED ? written : undefined;
+  }
+
+  private remove(uuids: string[]): void {
     if (uuids.length === 0) return;
     const remove = this.db.prepare<[string], number>('DELETE FROM runs WHERE uuid = ? RETURNING id').pluck();
     this.table.remove(uuids.flatMap((uuid) => remove.all(uuid)));
-    // What `written` knows of a run that has been taken up again would name rows that are gone.
-    for (const uuid of uuids) this.runs.forget(uuid);
   }
 
   private writeLabels(id: number, labels: Record<string, string>): void {

@@ -1,18 +1,22 @@
 import { promisify } from 'node:util';
 import { deflateRaw, inflateRawSync } from 'node:zlib';
 import { LRUCache } from 'lru-cache';
+import { RevisionConflict } from '#event-log/event-log';
 import type { EventLog, NewEvent, StoredEvent } from '#event-log/event-log';
 import type { Sealer } from '#event-log/sealer';
 import { LogReader } from '#evidence/log-reader';
 import type { Reading } from '#evidence/log-reader';
 import { Redactor } from '#evidence/redactor';
 import { MASK } from '#evidence/secret-patterns';
+import { LOGS_REMOVED, RUN_EXPIRED } from '../retention/markers.js';
+import { runUuidOf } from '../state/run-store.js';
 import { placeChunks, unsettledRuns } from './place-chunks.js';
 import type { Chunk, Cut } from './place-chunks.js';
-import { countLines, insertPiece, pieceAfter } from './step-log.js';
+import { countLines, insertPiece, pieceAfter, runOfLog } from './step-log.js';
 import type { Piece, StepLog, StoredPiece } from './step-log.js';
 
 const READ_BATCH = 200;
+const READ_AHEAD_BYTES = 1024 * 1024;
 const deflate = promisify(deflateRaw);
 
 /** A stretch of a log's text, ending with LF. */
@@ -31,16 +35,19 @@ export class LogStore {
     maxSize: 100_000,
     sizeCalculation: ({ size }) => size + 100,
   });
+  private readonly expired = new LRUCache<string, true>({ max: 10_000 });
 
   constructor(
     private readonly events: EventLog,
     private readonly sealer: Sealer,
+    private readonly isShared: boolean,
   ) {}
 
-  async load(stream: string): Promise<StepLog> {
-    const log = await this.fill(this.logs.get(stream) ?? { stream, revision: 0, pieces: [], identities: new Set() });
+  load(stream: string): Promise<StepLog> {
+    const log = this.logs.get(stream) ?? { stream, revision: 0, pieces: [], identities: new Set() };
+    // Kept before it is read, so that a read under way cannot bring back a log that is forgotten meanwhile.
     this.logs.set(stream, log);
-    return log;
+    return this.fill(log);
   }
 
   /** The log as it would be with only some of its pieces. Its revision is the whole log's just if that is all of them. */
@@ -76,7 +83,12 @@ export class LogStore {
     const events: NewEvent<Piece>[] = [];
     for (const cut of cuts) events.push(await this.eventOf(cut, redactor, after));
     if (events[0] && identities.length > 0) events[0].data.identities = identities;
-    if (events.length > 0) await this.events.append(stream, revision, events);
+    if (events.length === 0) return accepted;
+    await this.events.append(stream, revision, events).catch((error: unknown) => {
+      // The stream may have been deleted, which reading on from its last revision would never show.
+      this.logs.delete(stream);
+      throw error;
+    });
     return accepted;
   }
 
@@ -86,10 +98,11 @@ export class LogStore {
     const pieces = [...log.pieces];
     const runs = new Map(unsettledRuns(pieces).map((run) => [run[0], run]));
     const segments: Segment[] = [];
+    const bytesOf = this.readingAhead(stream, pieces);
     for (const piece of pieces) {
       const run = runs.get(piece);
       if (piece.lines > 0) {
-        const text = async (): Promise<string> => redactor.known((await this.bytesOf(stream, piece)).toString());
+        const text = async (): Promise<string> => redactor.known((await bytesOf(piece)).toString());
         segments.push({ revision: piece.revision, lines: piece.lines, text });
       } else if (run) {
         const bytes = Buffer.concat(await Promise.all(run.map((part) => this.bytesOf(stream, part))));
@@ -115,12 +128,24 @@ export class LogStore {
     return shapes;
   }
 
-  /** For logs that have been deleted. */
-  forget(streams: string[]): void {
-    const gone = new Set(streams);
-    for (const stream of streams) this.logs.delete(stream);
-    for (const cache of [this.readers, this.shapes])
-      for (const key of [...cache.keys()].filter((own) => gone.has(own.split(' ')[0]!))) cache.delete(key);
+  /** For runs whose logs are deleted. A stream may then begin again, with other text at the same revisions. */
+  forget(uuids: string[]): void {
+    const gone = new Set(uuids);
+    for (const cache of [this.logs, this.readers, this.shapes])
+      for (const key of [...cache.keys()].filter((own) => gone.has(runOfLog(own)))) cache.delete(key);
+  }
+
+  /** Learns from the runs' events what another node deletes. */
+  hear(events: StoredEvent[]): void {
+    const changed: string[] = [];
+    for (const { stream, type } of events) {
+      const uuid = runUuidOf(stream);
+      if (type === RUN_EXPIRED) this.expired.set(uuid, true);
+      // A call under way may read a log between the marker and its deletion, so the start of a new one counts too.
+      if (type === RUN_EXPIRED || type === LOGS_REMOVED || (type === 'LogStarted' && this.expired.has(uuid)))
+        changed.push(uuid);
+    }
+    if (changed.length > 0) this.forget(changed);
   }
 
   /** A log that only grew since the last reading is read from where that stopped. */
@@ -159,9 +184,30 @@ export class LogStore {
     return { type: 'LinesStored', version: 1, data, bytes: await deflate(text, { level: 3 }) };
   }
 
+  /** On a shared log, neighbouring pieces are fetched in one turn, so that a log in many parts takes few round trips. */
+  private readingAhead(stream: string, pieces: StoredPiece[]): (piece: StoredPiece) => Promise<Buffer> {
+    if (!this.isShared) return (piece) => this.bytesOf(stream, piece);
+    const groups = new Map<StoredPiece, StoredPiece[]>();
+    let group: StoredPiece[] = [];
+    for (const piece of pieces.filter(({ lines }) => lines > 0)) {
+      if (group.length === READ_BATCH || piece.to - (group[0] ?? piece).from > READ_AHEAD_BYTES) group = [];
+      group.push(piece);
+      groups.set(piece, group);
+    }
+    let fetched = new Map<StoredPiece, Buffer>();
+    return async (piece) => {
+      const fetch = async (own: StoredPiece): Promise<[StoredPiece, Buffer]> => [own, await this.bytesOf(stream, own)];
+      if (!fetched.has(piece)) fetched = new Map(await Promise.all(groups.get(piece)!.map(fetch)));
+      return fetched.get(piece)!;
+    };
+  }
+
   private async bytesOf(stream: string, { revision, lines }: StoredPiece): Promise<Buffer> {
     const [event] = await this.events.read(stream, { from: revision, limit: 1 });
-    return lines > 0 ? inflateRawSync(event!.bytes!) : this.sealer.open(event!.bytes!);
+    if (event) return lines > 0 ? inflateRawSync(event.bytes!) : this.sealer.open(event.bytes!);
+    // It was removed since it was loaded. A write starts again, and a reader is told to.
+    this.forget([runOfLog(stream)]);
+    throw new RevisionConflict(stream, revision);
   }
 }
 

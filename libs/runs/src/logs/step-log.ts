@@ -34,6 +34,11 @@ export function logStreamOf(runUuid: string, runAttempt: number, step: string, a
   return `log-${runUuid}-${runAttempt}-${createHash('sha256').update(step).digest('hex').slice(0, 16)}-${attempt}`;
 }
 
+/** The run's UUID in the name of a log's stream, or in a key that starts with one. */
+export function runOfLog(stream: string): string {
+  return stream.slice(4, 40);
+}
+
 /** The index of the first piece that ends after `offset`. */
 export function pieceAfter(pieces: readonly Piece[], offset: number): number {
   let [low, high] = [0, pieces.length];

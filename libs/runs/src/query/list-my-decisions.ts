@@ -29,19 +29,21 @@ export const listMyDecisions: Operation<OffsetPaged, RunServices> = {
     const sight = sightOf(caller, index.table, catalog);
     const body = parseInput(ListBody, { condition: ['awaitingApproval', 'inDoubt'], source: 'runlens' });
     const ids = selectorFor(body, caller, sight, services).rows({ from: -Infinity, to: Infinity }).ids();
-    const decisions: Decision[] = [];
-    for (const id of ids) {
+    const decisionsOf = async (id: number): Promise<Decision[]> => {
       const target = sight.entities[index.table.columns.scope[id]!];
-      if (!caller.rights.can('control:processes', target)) continue;
+      if (!caller.rights.can('control:processes', target)) return [];
       const { uuid, process, resource, entity, initiator } = rowAt(index, id, target);
       const { run, attempt } = await sideAt(services, id);
       const steps = answerableBy({ run, attempt, entity: target, caller }).flatMap(
         (step) => attempt.steps.get(step) ?? [],
       );
-      for (const { kind, element, since, until, question } of waitsOf(attempt, steps, elementNames(attempt)))
-        if (element !== undefined)
-          decisions.push({ uuid, process, resource, entity, initiator, kind, element, since, until, question });
-    }
+      return waitsOf(attempt, steps, elementNames(attempt)).flatMap(({ kind, element, since, until, question }) =>
+        element === undefined
+          ? []
+          : { uuid, process, resource, entity, initiator, kind, element, since, until, question },
+      );
+    };
+    const decisions = (await Promise.all([...ids].map(decisionsOf))).flat();
     const oldestFirst = decisions.toSorted((a, b) => compareText(a.since, b.since) || compareText(a.uuid, b.uuid));
     return pageOfAll(oldestFirst, paging, (decision) => decision);
   },

@@ -53,19 +53,23 @@ export class Recorder {
     private readonly runs: RunStore,
     private readonly logs: LogStore,
     private readonly sealer: Sealer,
+    private readonly isShared: boolean,
   ) {}
 
   /** Resolves, once they are durable, with how many of the events were new. */
   record(report: Report): Promise<number> {
+    // What a try has stored before it meets a conflict is no longer new to the next.
+    let accepted = 0;
+    const written = new Set<string>();
     return this.queue.run(report.uuid, async () => {
       const run = await this.runs.load(report.uuid);
       const existed = run.revision > 0;
       const redactor = new Redactor([...this.runs.secretsOf(run), ...report.events.flatMap(secretsOfEvent)]);
       const events = admitted(run, report.events);
       // An expiry that a full disk cut short would later take the new logs with the old.
-      if (isExpired(run) && events.length > 0) await carryOutMarkers(run.uuid, this.log, this.logs, this.runs);
+      if (isExpired(run) && events.length > 0) await carryOutMarkers(run.uuid, this.log, this.logs);
       const fresh = withoutPurged(run, this.freshEvents(run, { ...report, events }, redactor));
-      const accepted = fresh.length;
+      const reported = fresh.length;
       const chunks = chunksByStream(run, events, redactor, this.sealer, fresh);
       if (!existed && fresh[0])
         fresh[0].origin = {
@@ -77,16 +81,31 @@ export class Recorder {
 
       const stored = fresh.map(({ type, ...data }): NewEvent => ({ type, version: 1, data }));
       const revision = run.revision + stored.length;
-      const added = await allOf([
-        stored.length > 0
-          ? this.log.append(RUN_STREAM + run.uuid, run.revision, stored).then(() => 0)
-          : Promise.resolve(0),
-        ...[...chunks].map(([stream, list]) => this.logs.append(stream, list, redactor, revision)),
+      const appended = stored.length > 0 ? this.log.append(RUN_STREAM + run.uuid, run.revision, stored) : undefined;
+      const own = Promise.resolve(appended).then(() => (accepted += reported));
+      // Another node's removal finds logs by the run's events, so none may be stored before the event that names it.
+      if (this.isShared) await own;
+      await allOf([
+        own,
+        ...[...chunks].map(([stream, list]) => {
+          written.add(stream);
+          return this.logs.append(stream, list, redactor, revision).then((count) => (accepted += count));
+        }),
       ]);
       // Done for repeats too: the first sending may have been cut off between the log and its finding.
-      if (existed || chunks.size > 0) await this.noteFindings(run.uuid, redactor);
-      return added.reduce((sum, count) => sum + count, accepted);
+      if (existed || chunks.size > 0)
+        for (const stream of await this.noteFindings(run.uuid, redactor)) written.add(stream);
+      if (this.isShared && written.size > 0) await this.removeIfLate(run.uuid, [...written]);
+      return accepted;
     });
+  }
+
+  /** Another node's removal may have passed these logs just before they, or their findings, were stored. */
+  private async removeIfLate(uuid: string, streams: string[]): Promise<void> {
+    const run = await this.runs.load(uuid);
+    if (isExpired(run)) await allOf([...streams, FINDING_STREAM + uuid].map((stream) => this.log.delete(stream)));
+    else if (!streams.some((stream) => run.removed?.logs.has(stream))) return;
+    await carryOutMarkers(uuid, this.log, this.logs);
   }
 
   private freshEvents(run: RunState, { events, subjects }: Report, redactor: Redactor): RunEvent[] {
@@ -103,8 +122,8 @@ export class Recorder {
   }
 
   /** Notes what a failed step's log says, before its outcome is stored. */
-  noteFinding(uuid: string, logStream: string, redactor: Redactor): Promise<void> {
-    return this.queue.run(uuid, () => this.noteFindings(uuid, redactor, [logStream]));
+  async noteFinding(uuid: string, logStream: string, redactor: Redactor): Promise<void> {
+    await this.queue.run(uuid, () => this.noteFindings(uuid, redactor, [logStream]));
   }
 
   /** Does the work while no report of the run is being stored. It is done again if another writer came first. */
@@ -112,24 +131,27 @@ export class Recorder {
     return this.queue.run(uuid, work);
   }
 
-  private async noteFindings(uuid: string, redactor: Redactor, streams?: string[]): Promise<void> {
+  /** Gives the logs of which it stored a finding. */
+  private async noteFindings(uuid: string, redactor: Redactor, streams?: string[]): Promise<string[]> {
     const run = await this.runs.load(uuid);
+    // Both states move on while the log is read, and a reading must neither claim more text nor follow a later one.
+    const { findingRevision } = run;
     const findings: NewEvent<Finding>[] = [];
     for (const stream of streams ??
       [...run.attempts.values()].flatMap((attempt) => culpritOf(run, attempt)?.log?.stream ?? [])) {
       if (run.removed?.logs.has(stream)) continue;
       const log = await this.logs.load(stream);
-      const known = run.findings.get(stream);
-      if (known?.logRevision === log.revision && redactor.known(known.message ?? '') === (known.message ?? ''))
-        continue;
+      const [known, logRevision] = [run.findings.get(stream), log.revision];
+      if (known?.logRevision === logRevision && redactor.known(known.message ?? '') === (known.message ?? '')) continue;
       const { message, category } = await this.logs.read(log, redactor);
       findings.push({
         type: 'LogRead',
         version: 1,
-        data: { log: stream, logRevision: log.revision, message, category },
+        data: { log: stream, logRevision, message, category },
       });
     }
-    if (findings.length > 0) await this.log.append(FINDING_STREAM + uuid, run.findingRevision, findings);
+    if (findings.length > 0) await this.log.append(FINDING_STREAM + uuid, findingRevision, findings);
+    return findings.map(({ data }) => data.log);
   }
 }
 

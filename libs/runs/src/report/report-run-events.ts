@@ -7,6 +7,7 @@ import type { Operation } from '#operations/operation';
 import { forbidden, quote } from '#operations/refusal';
 import type { RunServices } from '../run-services.js';
 import { describe } from '../state/run-state.js';
+import type { RunState } from '../state/run-state.js';
 import { EVENT_TYPES } from './check-event.js';
 import type { CheckedEvent } from './check-event.js';
 import { atLine, readBatch } from './read-batch.js';
@@ -62,13 +63,8 @@ function subjectsOf(lines: Line[], draft: Draft, caller: Caller): Map<CheckedEve
 }
 
 /** A scoped reporter's own run may have left its scope since it started. */
-async function checkScope(
-  uuid: string,
-  { number, event }: Line,
-  caller: Caller,
-  { runs, catalog }: RunServices,
-): Promise<void> {
-  const { entity } = describe(await runs.load(uuid));
+function checkScope(run: RunState, { number, event }: Line, caller: Caller, { catalog }: RunServices): void {
+  const { entity } = describe(run);
   if (entity === undefined || caller.rights.can('report:runs', catalog.of('Entity').withUuid(entity))) return;
   atLine(number, () => {
     throw forbidden('report:runs', `Reporting on the run ${quote(event.run)}`);
@@ -99,7 +95,8 @@ export async function recordLines(
   const reports = [...byRun].map(([key, own]) => ({ key, own, uuid: runUuidFor(owner, key) }));
 
   if (!caller.rights.can('report:runs')) {
-    for (const { uuid, own } of reports) await checkScope(uuid, own[0]!, caller, services);
+    const known = await Promise.all(reports.map(({ uuid }) => services.runs.load(uuid)));
+    for (const [i, { own }] of reports.entries()) checkScope(known[i]!, own[0]!, caller, services);
   }
   // Most batches name nothing new, and need not queue for the catalog.
   const trial = new Draft(catalog);

@@ -4,12 +4,11 @@ import { canonicalJson } from '#operations/json';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
 import type { Finding } from '../events.js';
 import type { LogStore } from '../logs/log-store.js';
-import type { RunStore } from '../state/run-store.js';
 import { LOGS_REMOVED, RUN_EXPIRED, isPurge, logStreamsIn } from './markers.js';
 import { asRemoved } from './purged-form.js';
 
 /** Takes out of the log what the run's last marker calls for. It can be done twice, and needs the recorder's turn. */
-export async function carryOutMarkers(uuid: string, log: EventLog, logs: LogStore, runs: RunStore): Promise<void> {
+export async function carryOutMarkers(uuid: string, log: EventLog, logs: LogStore): Promise<void> {
   const events = await log.read(RUN_STREAM + uuid);
   const last = events.findLastIndex(({ type }) => type === LOGS_REMOVED || type === RUN_EXPIRED);
   if (last < 0) return;
@@ -17,11 +16,10 @@ export async function carryOutMarkers(uuid: string, log: EventLog, logs: LogStor
   const { type, revision } = events[last]!;
   const isWhole = type === RUN_EXPIRED;
   await allOf([...streams, ...(isWhole && last > 0 ? [FINDING_STREAM + uuid] : [])].map((own) => log.delete(own)));
-  logs.forget(streams);
+  logs.forget([uuid]);
   // The run's events go last: only they say which logs it had.
   if (isWhole) await log.delete(RUN_STREAM + uuid, revision);
   else if (isPurge(events[last]!)) await removeCopies(log, uuid, events, new Set(streams));
-  runs.forget(uuid);
 }
 
 async function removeCopies(log: EventLog, uuid: string, events: StoredEvent[], streams: Set<string>): Promise<void> {

@@ -5,8 +5,16 @@ import type { RunEvent } from '../events.js';
 /** Both stand in the run's own stream, so that whatever else writes to the run comes either before or after them. */
 export const LOGS_REMOVED = 'LogsRemoved';
 export const RUN_EXPIRED = 'RunExpired';
+export const REMOVAL_STREAM = 'removals';
 /** In the stream of orders: all before it are carried out. */
 export const REMOVALS_ENDED = 'RemovalsEnded';
+
+export interface RemovalsEnded {
+  /** The bytes of a purge may still be in the log's storage. */
+  owesScrub?: boolean;
+  /** The revision of the latest order to purge. Orders are deleted, so a node that was down learns of it only here. */
+  lastPurge?: number;
+}
 
 /** All the logs that the run had so far are gone. */
 export interface LogsRemoved {

@@ -11,6 +11,11 @@ import { purgeOf } from './evolve-removed.js';
 import { isExecuting } from './mark-run.js';
 import type { Remover } from './remover.js';
 
+const SHARED_HINTS = [
+  "The bytes may stay on the event log's server: in PostgreSQL's free space, WAL and replicas, or in EventStoreDB until its operator scavenges it.",
+  'Each other node clears its own view file within seconds, or at its next start.',
+];
+
 class PurgeInput {
   @Required(text(), RUN_REFERENCE) run_uuid!: string;
 }
@@ -57,7 +62,10 @@ export const purgeRunLogs: Operation<PurgeInput, RunServices & { remover: Remove
     return {
       uuid,
       logs: after.removed?.logs.size ?? 0,
-      hints: ['Backups, exports and the system that ran it keep their copies. Replace the secret all the same.'],
+      hints: [
+        'Backups, exports and the system that ran it keep their copies. Replace the secret all the same.',
+        ...(services.isShared ? SHARED_HINTS : []),
+      ],
     };
   },
 };

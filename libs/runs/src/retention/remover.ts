@@ -5,17 +5,12 @@ import type { RunServices } from '../run-services.js';
 import { carryOutMarkers } from './carry-out-markers.js';
 import { markerFor } from './mark-run.js';
 import type { Removal } from './mark-run.js';
-import { REMOVALS_ENDED } from './markers.js';
+import { REMOVALS_ENDED, REMOVAL_STREAM as STREAM } from './markers.js';
+import type { RemovalsEnded as Ended } from './markers.js';
 
-const STREAM = 'removals';
 const BEGUN = 'RemovalBegun';
 
 type Order = Removal & { runs: string[] };
-
-interface Ended {
-  /** The bytes of a purge may still be in the files. */
-  owesScrub?: boolean;
-}
 
 export interface RemoverServices extends RunServices {
   /** Removes what is kept of the run's logs outside this library. */
@@ -40,27 +35,37 @@ export class Remover {
       const [last] = await log.read(STREAM, { backward: true, limit: 1 });
       await log.append(STREAM, last?.revision ?? 0, [{ type: BEGUN, version: 1, data: order }]);
     });
-    await this.finishOrders(order.what === 'purge');
+    const isPurge = order.what === 'purge';
+    // Another node may have ended the order first, and has then scrubbed its own views and not these.
+    if (!(await this.finishOrders(isPurge)) && isPurge) await this.services.scrub();
   }
 
-  /** A scrub needs room and files that nobody reads. It may stay owed for long, and holds no order up meanwhile. */
-  finishOrders(withScrub = true): Promise<void> {
+  /**
+   * Tells whether it scrubbed. That needs room and files that nobody reads, so it may stay owed for long, and holds no
+   * order up meanwhile.
+   */
+  finishOrders(withScrub = true): Promise<boolean> {
     const { log, scrub } = this.services;
     return this.queue.run(STREAM, async () => {
       const events = await log.read(STREAM);
       const ended = events.findLastIndex(({ type }) => type !== BEGUN);
       const open = events.slice(ended + 1) as StoredEvent<Order>[];
       let revision = events.at(-1)?.revision ?? 0;
-      const end = async (data: Ended): Promise<void> => {
+      const before = (events[ended]?.data ?? {}) as Ended;
+      const purge = open.findLast(({ data }) => data.what === 'purge');
+      const end = async (owesScrub?: boolean): Promise<void> => {
+        const data: Ended = { owesScrub, lastPurge: purge?.revision ?? before.lastPurge };
         await log.append(STREAM, revision, [{ type: REMOVALS_ENDED, version: 1, data }]);
         await log.delete(STREAM, ++revision);
       };
       for (const { data: order, recordedAt } of open)
         await allOf(order.runs.map((uuid) => this.removeFrom(uuid, order, recordedAt)));
-      const owesScrub =
-        (events[ended]?.data as Ended | undefined)?.owesScrub || open.some(({ data }) => data.what === 'purge');
-      if (open.length > 0) await end({ owesScrub });
-      if (owesScrub && withScrub) await scrub().then(() => end({}));
+      const owesScrub = before.owesScrub || purge !== undefined;
+      if (open.length > 0) await end(owesScrub);
+      if (!owesScrub || !withScrub) return false;
+      await scrub();
+      await end();
+      return true;
     });
   }
 
@@ -76,7 +81,7 @@ export class Remover {
       const marker = markerFor(run, removal, orderedAt);
       if (marker) await log.append(RUN_STREAM + uuid, run.revision, [marker]);
       await follower.catchUp();
-      await carryOutMarkers(uuid, log, logs, runs);
+      await carryOutMarkers(uuid, log, logs);
       if (removal.what === 'purge') await purgeElsewhere(uuid);
     });
   }

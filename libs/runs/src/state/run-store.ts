@@ -48,18 +48,21 @@ export class RunStore {
 
   /** The run as the log has it now. One that does not exist has revision 0. */
   async load(uuid: string): Promise<RunState> {
-    let run = this.cache.get(uuid) ?? emptyRun(uuid);
-    let events = await this.log.read(RUN_STREAM + uuid, { from: run.revision + 1 });
-    if (events.some(takesBack)) {
-      events = asRemoved(await this.log.read(RUN_STREAM + uuid));
-      run = emptyRun(uuid);
-      if (events[0]!.type === RUN_EXPIRED) run.revision = events[0]!.revision - 1;
+    for (;;) {
+      const known = this.cache.get(uuid);
+      let run = known ?? emptyRun(uuid);
+      let events = await this.log.read(RUN_STREAM + uuid, { from: run.revision + 1 });
+      if (events.some(takesBack)) {
+        events = asRemoved(await this.log.read(RUN_STREAM + uuid));
+        run = emptyRun(uuid);
+        if (events[0]!.type === RUN_EXPIRED) run.revision = events[0]!.revision - 1;
+      }
+      this.take(run, events);
+      if (run.revision > 0 && !isExpired(run))
+        this.take(run, await this.log.read(FINDING_STREAM + uuid, { from: run.findingRevision + 1 }));
+      // The index writes from the state that is kept, so that must have its findings, and never replace a later one.
+      if (this.cache.peek(uuid) === known) return events.length > 0 ? this.keep(run) : run;
     }
-    this.take(run, events);
-    // An expired run's findings may not be deleted yet, and their revisions will be given out again.
-    if (run.revision > 0 && !isExpired(run))
-      this.take(run, await this.log.read(FINDING_STREAM + uuid, { from: run.findingRevision + 1 }));
-    return run;
   }
 
   /** The run as some of its events tell it, with no findings. Secrets that were named later are masked all the same. */
@@ -82,10 +85,10 @@ export class RunStore {
   /** The run, at least up to these events of it. The log is read only if earlier ones are missing. */
   advance(uuid: string, events: StoredEvent[]): RunState | Promise<RunState> {
     const run = this.cache.get(uuid) ?? emptyRun(uuid);
-    return !events.some(takesBack) && this.take(run, events) && run.revision > 0 ? run : this.load(uuid);
+    return !events.some(takesBack) && this.take(run, events) && run.revision > 0 ? this.keep(run) : this.load(uuid);
   }
 
-  /** For a run whose stored events have been changed or deleted. */
+  /** For a run that has expired. */
   forget(uuid: string): void {
     this.cache.delete(uuid);
   }
@@ -112,6 +115,8 @@ export class RunStore {
       if (!whole) break;
       if (revision < next) continue;
       if (isFinding) {
+        // An expired run's findings may not be deleted yet, and their revisions will be given out again.
+        if (isExpired(run)) continue;
         run.findings.set((data as Finding).log, data as Finding);
         run.findingRevision++;
       } else {
@@ -120,12 +125,14 @@ export class RunStore {
         if (event.sealed && event.identity && revision > 1) maskEarlier(run, new Redactor(this.secretsOf(run)));
       }
     }
-    if (run.weight !== weight) {
-      splitAttempts(run);
-      // The cache weighs an entry only when it is added.
-      this.cache.delete(run.uuid);
-      this.cache.set(run.uuid, run);
-    }
+    if (run.weight !== weight) splitAttempts(run);
     return whole;
+  }
+
+  private keep(run: RunState): RunState {
+    // The cache weighs an entry only when it is added.
+    this.cache.delete(run.uuid);
+    this.cache.set(run.uuid, run);
+    return run;
   }
 }

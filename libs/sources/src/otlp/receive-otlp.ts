@@ -1,8 +1,10 @@
+import type { Caller } from '#operations/caller';
 import { Required } from '#operations/fields';
 import type { Shape } from '#operations/fields';
 import { isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import type { Operation } from '#operations/operation';
+import { Refusal } from '#operations/refusal';
 import { runUuidFor } from '#runs/report/recorder';
 import type { ReportAnswer } from '#runs/report/report-run-events';
 import type { RunServices } from '#runs/run-services';
@@ -24,6 +26,21 @@ class OtlpInput extends Filing {
   @Required(exportRequest) body!: JsonObject;
 }
 
+function hold(uuid: string, part: Part, filing: Filing, caller: Caller, services: OtlpServices): void {
+  services.earlyParts.hold(uuid, part, async () => {
+    const parts = services.earlyParts.take(uuid);
+    try {
+      const sender = caller.again();
+      if (sender.rights.canSomewhere('report:runs')) await recordReceived(eventsOf(parts), filing, sender, services);
+    } catch (error) {
+      // Nobody waits for the answer, and the sender was told that these were not taken.
+      if (error instanceof Refusal) return;
+      for (const own of parts) hold(uuid, own, filing, caller, services);
+      throw error;
+    }
+  });
+}
+
 export const receiveOtlp: Operation<OtlpInput, OtlpServices> = {
   name: 'receive_otlp',
   description:
@@ -40,13 +57,18 @@ export const receiveOtlp: Operation<OtlpInput, OtlpServices> = {
     const { parts, unplaced } = readBody(() => partsOf(body));
     const traces = new Set(parts.map(({ traceId }) => traceId));
     const uuids = new Map([...traces].map((trace) => [trace, runUuidFor(caller.user, runKeyOf(trace))]));
-    const hold = (part: Part): void => earlyParts.hold(uuids.get(part.traceId)!, part);
+    const keep = (part: Part): void => hold(uuids.get(part.traceId)!, part, filing, caller, services);
     const known = markedTraces(parts);
 
     // Parts are held before the store is asked, and taken once more after a run is stored. So of two requests that
-    // race, either this one sees the run, or the one that makes the run finds these parts.
-    for (const part of parts) if (!known.has(part.traceId)) hold(part);
-    for (const [trace, uuid] of uuids) if (!known.has(trace) && (await runs.load(uuid)).revision > 0) known.add(trace);
+    // race, either this one sees the run, or the one that makes the run finds these parts. On another node,
+    // this one's follower does.
+    for (const part of parts) if (!known.has(part.traceId)) keep(part);
+    await Promise.all(
+      [...uuids].map(async ([trace, uuid]) => {
+        if (!known.has(trace) && (await runs.load(uuid)).revision > 0) known.add(trace);
+      }),
+    );
     const own = parts.filter(({ traceId }) => known.has(traceId));
 
     const record = async (fresh: Part[]): Promise<ReportAnswer> => {
@@ -54,7 +76,7 @@ export const receiveOtlp: Operation<OtlpInput, OtlpServices> = {
       try {
         return await recordReceived(eventsOf([...new Set([...early, ...fresh])]), filing, caller, services);
       } catch (error) {
-        early.forEach(hold);
+        early.forEach(keep);
         throw error;
       }
     };

@@ -24,6 +24,8 @@ import { findRun } from '#runs/visibility';
 import { RECORDING_KEY, RECORDING_TYPE, RECORDING_VERSION } from './recording.js';
 import type { RecordedLog, RecordedPlan, RecordingHead, RecordingLine } from './recording.js';
 
+/** Reads that are made together share a round trip to the log. */
+const LOGS_AT_ONCE = 20;
 const MAX_LOG_BYTES = 100 * 1024 * 1024;
 const LOG_CHOICES = ['all', 'failed', 'none'] as const;
 type LogChoice = (typeof LOG_CHOICES)[number];
@@ -89,8 +91,23 @@ async function logsOf(
 ): Promise<RecordedLog[]> {
   const quoted = new Set([...run.attempts.values()].map((attempt) => culpritOf(run, attempt)?.log?.stream));
   const numbers = [...run.attempts.values()].map(({ number, logsOf: own = number }) => own);
-  const recorded: RecordedLog[] = [];
   let bytes = 0;
+  async function read(stream: string, place: Parameters<typeof logEvents>[0], ended: boolean): Promise<RecordedLog[]> {
+    const recorded: RecordedLog[] = [];
+    let offset = 0;
+    for (const segment of await logs.segments(await logs.load(stream), redactor, ended)) {
+      const own = await segment.text();
+      for (const { run: _run, type: _type, ...part } of logEvents(place, own, offset))
+        recorded.push(part as RecordedLog);
+      offset += Buffer.byteLength(own);
+      if ((bytes += Buffer.byteLength(own)) > MAX_LOG_BYTES) {
+        const message = `Its logs hold more than the ${MAX_LOG_BYTES / 2 ** 20} MB that a recording may.`;
+        throw new Refusal(413, 'TOO_LARGE', message, `Set logs to ${choice === 'all' ? 'failed or ' : ''}none.`);
+      }
+    }
+    return recorded;
+  }
+  const wanted: Parameters<typeof read>[] = [];
   for (const runAttempt of choice === 'none' ? [] : new Set(numbers.toSorted((a, b) => a - b))) {
     const { steps, finish } = reportedAttempt(run, runAttempt)!;
     for (const { id: step, tries, uncounted, title, parent } of steps.values()) {
@@ -98,22 +115,14 @@ async function logsOf(
         const stream = logStreamOf(run.uuid, runAttempt, step, attempt);
         if (logStartedAt === undefined || (choice === 'failed' && !quoted.has(stream))) continue;
         const place = { run: '', runAttempt, step, attempt, uncounted, title, parent, at: isoTime(logStartedAt) };
-        let offset = 0;
-        for (const segment of await logs.segments(await logs.load(stream), redactor, ended !== undefined)) {
-          const own = await segment.text();
-          for (const { run: _run, type: _type, ...part } of logEvents(place, own, offset))
-            recorded.push(part as RecordedLog);
-          offset += Buffer.byteLength(own);
-          if (bytes + offset > MAX_LOG_BYTES) {
-            const message = `Its logs hold more than the ${MAX_LOG_BYTES / 2 ** 20} MB that a recording may.`;
-            throw new Refusal(413, 'TOO_LARGE', message, `Set logs to ${choice === 'all' ? 'failed or ' : ''}none.`);
-          }
-        }
-        bytes += offset;
+        wanted.push([stream, place, ended !== undefined]);
       }
     }
   }
-  return recorded;
+  const parts: RecordedLog[][] = [];
+  while (wanted.length > 0)
+    parts.push(...(await Promise.all(wanted.splice(0, LOGS_AT_ONCE).map((own) => read(...own)))));
+  return parts.flat();
 }
 
 /** Masks the run's secrets where they are written out as values. Ids, as in a loop's body, and templates keep their meaning. */

@@ -63,12 +63,14 @@ export class SourceStates implements View {
   note(source: SourceDefinition, facts: Partial<SourceState>): Promise<void> {
     const stream = PREFIX + source.uuid;
     return this.queue.run(stream, async () => {
+      // The view must hold all that the append comes after, or a field that another node changed would seem unchanged.
+      const [last] = await this.log.read(stream, { backward: true, limit: 1 });
+      await this.follower.catchUp();
       const state = this.of(source);
       const changed = Object.entries(facts).filter(
         ([field, value]) =>
           value !== undefined && canonicalJson(value) !== canonicalJson(state[field as keyof SourceState]),
       );
-      const [last] = await this.log.read(stream, { backward: true, limit: 1 });
       const data = { ...Object.fromEntries(changed), address: state.address };
       await this.log.append(stream, last?.revision ?? 0, [{ type: 'SourceChecked', version: 1, data }]);
       await this.follower.catchUp();

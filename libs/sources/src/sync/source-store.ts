@@ -25,12 +25,11 @@ export function storeOf(source: SourceDefinition, callerNamed: (user: string) =>
    * webhook's secret chooses the ids in it, so a run that a source of other repositories began is out of reach.
    */
   async function keyed<Item extends { run: string }>(items: Item[]): Promise<Item[]> {
-    const keys = new Map<string, string>();
-    for (const { run: key } of items) {
-      if (keys.has(key)) continue;
+    const keyFor = async (key: string): Promise<[string, string]> => {
       const { via: other = via } = await services.runs.load(runUuidFor(source.user, key));
-      keys.set(key, other.startsWith(via) || via.startsWith(other) ? key : `${source.slug}/${key}`);
-    }
+      return [key, other.startsWith(via) || via.startsWith(other) ? key : `${source.slug}/${key}`];
+    };
+    const keys = new Map(await Promise.all([...new Set(items.map(({ run }) => run))].map(keyFor)));
     return items.map((item) => ({ ...item, run: keys.get(item.run)! }));
   }
 

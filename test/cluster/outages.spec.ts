@@ -7,7 +7,7 @@ import { Cli, until } from '../support/runlens.js';
 import { Cluster, newKey } from './cluster.js';
 import type { Node } from './cluster.js';
 import { startRelay } from './relay.js';
-import { newPostgresLog, postgres, redis } from './servers.js';
+import { newPostgresLog, postgres, redis, sql } from './servers.js';
 
 let cluster: Cluster | undefined;
 afterEach(() => cluster?.stop());
@@ -108,6 +108,17 @@ it('refills a flushed Redis with its timers, and takes starts while Redis is dow
   expect([await endOf(api, quick), await endOf(api, waiting)]).toEqual(['Completed', 'Completed']);
   await queue.crash();
   expect(await cluster.stop('SIGTERM').finally(queue.start)).not.toMatch(/"fault"/);
+});
+
+it('takes no call and no rebuild on a log that was put back under it', async () => {
+  const log = await newPostgresLog();
+  cluster = await Cluster.over(log);
+  const node = await cluster.start('api');
+  await sql(log, 'DELETE FROM runlens_events WHERE position > 1; UPDATE runlens_log SET position = 1');
+  for (const route of ['/api/v2/me', '/api/v2/me', '/healthz'])
+    expect(await timed(node, `GET ${route}`)).toMatchObject({ status: 503, code: 'UNHEALTHY' });
+  const { code, stderr } = await node.cli.run(['rebuild'], { env: cluster.env });
+  expect([code, stderr]).toEqual([1, expect.stringContaining('restore --in-place')]);
 });
 
 it('runs without Redis, on the leader', async () => {

@@ -1,9 +1,9 @@
 import { Controller, Get, Inject } from '@nestjs/common';
 import { definitionsSchema } from '#catalog/definitions-schema';
 import { Instance } from '#instance/instance';
+import { UNHEALTHY } from '#instance/storage-refusal';
 import type { JsonObject } from '#operations/json';
 import { API_PREFIX, openApiDocument } from '#operations/openapi';
-import { Refusal } from '#operations/refusal';
 
 /** What the server says of itself, to anyone. */
 @Controller()
@@ -20,12 +20,7 @@ export class ServiceController {
   @Get('healthz')
   health(): JsonObject {
     if (this.instance.healthy) return { status: 'ok' };
-    throw new Refusal(
-      503,
-      'UNHEALTHY',
-      'The views have stopped following the log.',
-      'Run runlens rebuild, or restart the server. Its log has the cause.',
-    );
+    throw UNHEALTHY;
   }
 
   @Get(`${API_PREFIX}/definitions.schema.json`)

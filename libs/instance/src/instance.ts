@@ -26,7 +26,7 @@ import { OPERATIONS } from './operations.js';
 import type { Services } from './operations.js';
 import { markAsNode, openLog } from './place.js';
 import type { Place } from './place.js';
-import { storageRefusal } from './storage-refusal.js';
+import { UNHEALTHY, storageRefusal } from './storage-refusal.js';
 import { openViews } from './views.js';
 
 /** Raise it whenever a view stores something else, or the same events give another row. Views are then rebuilt. */
@@ -170,8 +170,11 @@ export class Instance {
    * An embedded store always has, and gives nothing to wait for.
    */
   level(): Promise<void> | undefined {
-    // Broken views still admit the admin who is to rebuild them.
-    return this.keepUp && this.healthy ? this.services.follower.catchUp() : undefined;
+    // Views that have stopped would go on admitting tokens that are revoked since.
+    return (
+      this.keepUp &&
+      this.services.follower.catchUp().catch((error: unknown) => Promise.reject(this.healthy ? error : UNHEALTHY))
+    );
   }
 
   /** For a caller who can read the data folder. */

@@ -4,7 +4,7 @@ import { Follower } from '#event-log/follower';
 import { checkWhole } from '#event-log/open-database';
 import { pacer } from '#event-log/pace';
 import { PAGE_CHECK, damageIn } from '#event-log/sqlite-checks';
-import { isCorrupt, isDiskFull } from '#event-log/storage-errors';
+import { BeyondEnd, isCorrupt, isDiskFull } from '#event-log/storage-errors';
 import { memoryOf, tablesOf } from '#event-log/view-contents';
 import { ViewFile } from '#event-log/view-file';
 import { WriteQueue, allOf } from '#event-log/write-queue';
@@ -61,6 +61,8 @@ export class Integrity {
     return this.queue.run('', () =>
       this.withAside(async (aside) => {
         const { live, asidePath } = this;
+        // New views would hide that the log was put back, and the steps that it has lost would be sent again.
+        if (this.ground.isShared && live.broken?.error instanceof BeyondEnd) throw live.broken.error;
         // The live views wait for the last events, so the slow part is done before those are read.
         await syncToDisk(asidePath);
         await aside.catchUp();

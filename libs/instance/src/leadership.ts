@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RevisionConflict } from '#event-log/event-log';
 import type { EventLog } from '#event-log/event-log';
+import type { Follower } from '#event-log/follower';
 
 export const LEADER_STREAM = 'leader';
 export const LEAD_TAKEN = 'LeadTaken';
@@ -28,7 +29,12 @@ export class Leadership {
   private revision = 0;
 
   constructor(
-    private readonly services: { log: EventLog; now: () => number; onFault(this: void, error: unknown): void },
+    private readonly services: {
+      log: EventLog;
+      follower: Follower;
+      now: () => number;
+      onFault(this: void, error: unknown): void;
+    },
     private readonly leaseMs: number,
     duties: Duties,
   ) {
@@ -57,7 +63,9 @@ export class Leadership {
   }
 
   private async look(): Promise<void> {
-    const { log, now } = this.services;
+    const { log, follower, now } = this.services;
+    // A node whose views have stopped lets its lease run out.
+    if (follower.broken) return;
     const [last] = await log.read(LEADER_STREAM, { backward: true, limit: 1 });
     const { node, until = 0 } = (last?.data ?? {}) as Partial<Lead>;
     this.revision = last?.revision ?? 0;

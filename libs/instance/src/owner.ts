@@ -106,7 +106,8 @@ export class Owner {
       if (yields) setImmediate(() => this.makeWay());
       return yields;
     }
-    await this.instance.level()?.catch(rethrowPlainly);
+    // Whoever is to rebuild broken views comes this way.
+    if (this.instance.healthy) await this.instance.level()?.catch(rethrowPlainly);
     const toolbox = this.instance.toolbox(request.credentials);
     return request.method === 'list' ? toolbox.list() : toolbox.call(request.name, request.args);
   }

@@ -10,10 +10,17 @@ const INTO_LOG =
 const PUT_BACK =
   'If it was put back on purpose, or a failover lost commits: stop every node, run "runlens restore --in-place" once ' +
   'with the settings of any of them, and start them again. That pauses the unfinished runs, whose later steps may ' +
-  'have been sent already. A rebuild, or deleting views.db, would send them again.';
+  'have been sent already. Deleting views.db would send them again.';
 
 /** For where it is not known what kind of log it is. */
 export const RESTORE_HINT = `Runlens leaves it as it is. ${INTO_FOLDER}\nIn a cluster: ${INTO_LOG}`;
+
+export const UNHEALTHY = new Refusal(
+  503,
+  'UNHEALTHY',
+  'The views have stopped following the log.',
+  'Run runlens rebuild on its folder, or restart the server. Its log has the cause.',
+);
 
 function hintFor(damage: LogDamaged): string {
   if (!isLogAddress(damage.where)) return `Runlens leaves it as it is. ${INTO_FOLDER}`;

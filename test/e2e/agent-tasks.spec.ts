@@ -218,6 +218,8 @@ it('gives a token for that run alone, which ends with the task, and records why 
   );
   const stored = readdirSync(lens.cli.data).filter((name) => name.includes('.db'));
   expect(stored.filter((name) => readFileSync(join(lens.cli.data, name)).includes(token))).toEqual([]);
+  await lens.call('purge_run_logs', { run_uuid: uuid });
+  expect(await triesOf(uuid)).toEqual([]);
 });
 
 it('asks an agent to end when its run is stopped', async () => {

@@ -72,9 +72,9 @@ describe('the tool list', () => {
 
 it('answers a call of every tool, and one that is marked read-only stores nothing', async () => {
   const called = new Set<string>();
-  const call = async (name: string, args: object = {}) => {
+  const call = async (name: string, args: object = {}, token?: string) => {
     const before = await lens.storedCount();
-    const answer = await lens.call(name, args);
+    const answer = unwrap(await lens.instance.toolbox({ token }).call(name, args)) as any;
     const { kind } = OPERATIONS.find((operation) => operation.name === name)!;
     expect([name, (await lens.storedCount()) > before]).toEqual([name, kind !== 'read' && name !== 'rebuild_views']);
     called.add(name);
@@ -104,7 +104,8 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
   await call('decide_approval', { run_uuid: instanceUUID, body: { decision: 'yes' } });
   for (const name of ['get_process_run', 'get_run_log', 'get_run_events', 'wait_process_run'])
     await call(name, { run_uuid: 'a' });
-  for (const name of ['get_run_steps', 'get_run_graph', 'get_run_store']) await call(name, { run_uuid: instanceUUID });
+  for (const name of ['get_run_steps', 'get_run_graph', 'get_run_store', 'get_agent_tasks'])
+    await call(name, { run_uuid: instanceUUID });
   await call('import_recording', {
     body: (await call('export_run', { run_uuid: 'a' })).replace(/"run":"\w{8}/, '"run":"00000000'),
   });
@@ -122,11 +123,29 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
     await call(name, { kind: 'Entity', reference: 'billing' });
 
   await lens.apply({ kind: 'Collection', slug: 'careful', tools: ['run_process'], confirm: true });
-  const { id, token } = await call('create_token', { body: { user: 'ann', collections: ['careful'] } });
-  const held: any = await refusalOf(lens.instance.toolbox({ token }).call('run_process', subject).then(unwrap));
+  const { id, token: careful } = await call('create_token', { body: { user: 'ann', collections: ['careful'] } });
+  const held: any = await refusalOf(
+    lens.instance.toolbox({ token: careful }).call('run_process', subject).then(unwrap),
+  );
   await call('get_confirmation', { confirmation_id: held.confirmation.id });
   await call('decide_confirmation', { confirmation_id: held.confirmation.id, body: { decision: 'approve' } });
   await call('revoke_token', { token_id: id });
+
+  const [{ uuid: run }] = (
+    await lens.list({ process: 'deploy', source: 'runlens', status: ['Created', 'Running', 'Wait'] })
+  ).items;
+  const task = { run, entity: '', attempt: '1/a/1', role: 'planner', skills: [] };
+  const agent = await lens.instance.services.tokens.issue({
+    user: 'admin',
+    collections: ['portal'],
+    task,
+    expiresAt: null,
+  });
+  await lens.apply(
+    { kind: 'Resource', slug: 'notes', properties: { text: { type: 'string' } } },
+    { kind: 'Entity', resource: 'notes', slug: 'note', properties: { text: 'Hello' } },
+  );
+  await call('curated_request_context', { document: 'note', reason: 'To know.' }, agent.secret);
 
   for (const { name } of OPERATIONS.filter((operation) => !called.has(operation.name))) await call(name);
   expect(called.size).toBe(OPERATIONS.length);

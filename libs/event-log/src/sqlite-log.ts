@@ -72,8 +72,8 @@ export class SqliteLog implements EventLog {
     this.db.pragma('synchronous = FULL');
     this.db.pragma('wal_autocheckpoint = 10000');
     if (format === 0) this.db.transaction(() => this.db.exec(SCHEMA))();
-    // Format 2 only adds kinds of events, which a reader of format 1 would misread.
-    if (format === 1) this.db.pragma('user_version = 2');
+    // Each format only adds kinds of events, which a reader of the one before would misread.
+    else if (format < FORMAT_VERSION) this.db.pragma(`user_version = ${FORMAT_VERSION}`);
   }
 
   append(stream: string, expectedRevision: number, events: readonly NewEvent[]): Promise<void> {

@@ -5,6 +5,7 @@ import { DEFAULT_CALLS_PER_MINUTE, RateLimit } from '#access/rate-limit';
 import { checkAgentDefinition, createAgentServices } from '#agents/wiring';
 import { ADMIN } from '#catalog/definitions';
 import { KeepUp } from '#event-log/keep-up';
+import { LogClock } from '#event-log/log-clock';
 import { Outage } from '#event-log/storage-errors';
 import { Meter } from '#monitoring/metrics/meter';
 import { Notifier } from '#monitoring/notify/notifier';
@@ -19,13 +20,14 @@ import { EarlyParts } from '#sources/otlp/early-parts';
 import { Background } from './background.js';
 import type { Credentials } from './credentials.js';
 import { fileIn } from './data-folder.js';
+import { heedOthers } from './heed-others.js';
 import { identify } from './identity.js';
 import { Integrity } from './integrity.js';
 import { OPERATIONS } from './operations.js';
 import type { Services } from './operations.js';
 import { markAsNode, openLog } from './place.js';
 import type { Place } from './place.js';
-import { storageRefusal } from './storage-refusal.js';
+import { UNHEALTHY, storageRefusal } from './storage-refusal.js';
 import { openViews } from './views.js';
 
 /** Raise it whenever a view stores something else, or the same events give another row. Views are then rebuilt. */
@@ -57,6 +59,7 @@ export class Instance {
     readonly access: Access,
     readonly registry: Registry<Services>,
     private readonly keepUp: KeepUp | undefined,
+    private readonly stopHeeding: (() => Promise<void>) | undefined,
   ) {
     this.background = new Background(services);
     if (keepUp) services.dispatcher.inTouchForMs = () => performance.now() - keepUp.reachableSince;
@@ -71,7 +74,8 @@ export class Instance {
       leaseSeconds,
       onNotice,
     } = options;
-    const { log, shared } = await openLog(options, now);
+    const clock = new LogClock(now);
+    const { log, shared } = await openLog(options, () => clock.now());
     const toldAt = new Map<unknown, number>();
     const onFault = (error: unknown): void => {
       if (error instanceof Outage) {
@@ -153,7 +157,8 @@ export class Instance {
       });
       // In a cluster they are the leader's.
       if (!shared) await remover.finishOrders().catch(onFault);
-      return new Instance(services, access, registry, shared && new KeepUp(shared, follower));
+      const stopHeeding = engine.purges && (await heedOthers(services, engine.purges, clock));
+      return new Instance(services, access, registry, shared && new KeepUp(shared, follower), stopHeeding);
     } catch (error) {
       await log.close();
       throw error;
@@ -175,8 +180,11 @@ export class Instance {
    * An embedded store always has, and gives nothing to wait for.
    */
   level(): Promise<void> | undefined {
-    // Broken views still admit the admin who is to rebuild them.
-    return this.keepUp && this.healthy ? this.services.follower.catchUp() : undefined;
+    // Views that have stopped would go on admitting tokens that are revoked since.
+    return (
+      this.keepUp &&
+      this.services.follower.catchUp().catch((error: unknown) => Promise.reject(this.healthy ? error : UNHEALTHY))
+    );
   }
 
   /** For a caller who can read the data folder. */
@@ -193,6 +201,7 @@ export class Instance {
   }
 
   async close(): Promise<void> {
+    await this.stopHeeding?.();
     await this.windDown();
     await this.services.audit.flush();
     await this.background.close();

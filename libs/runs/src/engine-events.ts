@@ -10,6 +10,9 @@ export const ENGINE_SOURCE = 'runlens';
 /** Followed by a version, it names the stream of those pinned definitions. */
 export const PLAN_STREAM = 'plan-';
 
+/** Followed by a run's UUID, it names the journal of that run's agent tasks. */
+export const AGENT_STREAM = 'agent-';
+
 /** The same for equal definitions. */
 export function planVersionOf(process: object, actions: object[]): string {
   return hash('sha256', canonicalJson({ process, actions })).slice(0, 24);

@@ -2,9 +2,8 @@ import type { Role } from '#catalog/process-definitions';
 import type { EventLog } from '#event-log/event-log';
 import { WriteQueue } from '#event-log/write-queue';
 import type { TaskGrant } from '#operations/caller';
+import { AGENT_STREAM as PREFIX } from '#runs/engine-events';
 import type { AgentEvent } from '../providers/adapter.js';
-
-const PREFIX = 'agent-';
 
 /** A text that an agent was given. The journal keeps its hash, and never the text. */
 export interface Given {
@@ -82,9 +81,5 @@ export class Journal {
       const [last] = await this.log.read(PREFIX + run, { backward: true, limit: 1 });
       await this.log.append(PREFIX + run, last?.revision ?? 0, [{ type, version: 1, data: { attempt, ...facts } }]);
     });
-  }
-
-  remove(run: string): Promise<void> {
-    return this.log.delete(PREFIX + run);
   }
 }

@@ -110,7 +110,8 @@ describe.each(Object.entries(BACKENDS))('two API nodes and two workers on %s', (
   });
 
   it('takes a run from one node through an approval on the other, a timer and a task', async () => {
-    const run = await start(a, 'release');
+    const { instanceUUID: run, message } = await a.call('curated_run_process', { process: 'release', entity: 'e0' });
+    expect(message).not.toContain('No worker');
     expect((await b.call('wait_process_run', { run_uuid: run })).waitingOn).toMatchObject([{ kind: 'approval' }]);
     await b.call('decide_approval', { run_uuid: run, body: { decision: 'approve' } });
     await expect(a.call('decide_approval', { run_uuid: run, body: { decision: 'reject' } })).rejects.toThrow(

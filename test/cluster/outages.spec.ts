@@ -121,6 +121,22 @@ it('takes no call and no rebuild on a log that was put back under it', async () 
   expect([code, stderr]).toEqual([1, expect.stringContaining('restore --in-place')]);
 });
 
+it('outlasts a lost right to read, and ends on SIGTERM while its log is down', async () => {
+  const [log, database] = [await newPostgresLog(), await postgres()];
+  const [{ schema }] = await sql(log, 'SELECT current_schema() AS schema');
+  await sql(log, `CREATE ROLE node LOGIN; GRANT ALL ON SCHEMA ${schema} TO node`);
+  cluster = await Cluster.over(log.replace('postgres@', 'node@'), { RUNLENS_DRAIN_SECONDS: '1' });
+  const node = await cluster.start('all');
+  await define(node);
+  await sql(log, 'REVOKE SELECT ON runlens_log FROM node');
+  expect(await timed(node, 'GET /api/v2/me')).toMatchObject({ code: 'LOG_UNAVAILABLE' });
+  await sql(log, 'GRANT SELECT ON runlens_log TO node');
+  await until(async () => (await timed(node, 'GET /readyz')).status === 200);
+  await start(node, 'count');
+  await database.crash();
+  expect((await node.stop().finally(database.start)).code).toBe(0);
+});
+
 it('runs without Redis, on the leader', async () => {
   cluster = await Cluster.over(await newPostgresLog(), { RUNLENS_REDIS: '' });
   const [api] = await Promise.all([cluster.start('api'), cluster.start('worker')]);

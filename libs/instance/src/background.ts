@@ -16,9 +16,10 @@ export class Background {
 
   /** Comes before the first call is taken, so that no start has to wait for the leader to find it. */
   async connect(redis: string): Promise<void> {
-    const { storeId, dispatcher, onFault } = this.services;
+    const { storeId, era = '', dispatcher, onFault } = this.services;
     const { WorkQueue: Queue } = await import('#engine/dispatch/work-queue');
-    dispatcher.queue = this.queue = await Queue.open(redis, storeId, onFault);
+    // A restored copy has the store's id, and would swallow the wake-ups of the original.
+    dispatcher.queue = this.queue = await Queue.open(redis, storeId + era, onFault);
   }
 
   /** `baseUrl` is where people reach the page. */
@@ -35,7 +36,10 @@ export class Background {
       poller.start();
       sweeper.start();
       notifier.start(baseUrl);
-      return () => Promise.all([overseer?.stop(), poller.pause(), sweeper.stop(), notifier.stop()]);
+      return () => {
+        poller.pause();
+        return Promise.all([overseer?.stop(), sweeper.stop(), notifier.stop()]);
+      };
     };
     this.leader = isShared ? new Leadership(services, leaseMs, duties) : { stop: duties() };
   }
@@ -45,9 +49,7 @@ export class Background {
     const { dispatcher, poller } = this.services;
     const { leader } = this;
     this.leader = undefined;
-    // A job that came after the dispatcher had stopped would only be put back.
-    const drain = (): Promise<void> => dispatcher.stop(patienceMs);
-    await Promise.all([this.queue?.stopWork().then(drain) ?? drain(), poller.stop(), leader?.stop()]);
+    await Promise.all([this.queue?.stopWork(), dispatcher.stop(patienceMs), poller.stop(), leader?.stop()]);
   }
 
   async close(): Promise<void> {

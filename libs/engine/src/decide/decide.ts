@@ -12,7 +12,7 @@ import type { Node } from '../plan/graph.js';
 import { approvalOf } from '../plan/plan.js';
 import { StepFault } from '../templates.js';
 import { evolve } from './evolve.js';
-import { nodesIn, stepFields, stepIdOf } from './execution.js';
+import { AT_WORK, nodesIn, stepFields, stepIdOf } from './execution.js';
 import type { Event, Execution } from './execution.js';
 import { finished } from './failures.js';
 import { nextEvents } from './next-events.js';
@@ -58,7 +58,7 @@ export interface Decision {
 }
 
 export function controlStateOf(state: Execution): ControlState {
-  const busy = nodesIn(state, 'running', 'probing', 'updating', 'backoff').length > 0;
+  const busy = nodesIn(state, ...AT_WORK, 'backoff').length > 0;
   const status = state.status ?? (state.paused ? 'Paused' : busy ? 'Running' : 'Wait');
   return { status, inDoubt: nodesIn(state, 'inDoubt').length > 0 };
 }
@@ -168,7 +168,7 @@ function commandEvents(
   if (command.type === 'tick') return [];
   if (command.type === 'answer') return answerEvents(state, command, now);
   if (command.type === 'outcome' || command.type === 'heartbeat') {
-    const node = nodesIn(state, 'running', 'probing', 'updating').find((one) => workKeyOf(state, one) === command.work);
+    const node = nodesIn(state, ...AT_WORK).find((one) => workKeyOf(state, one) === command.work);
     if (!node) return [];
     if (command.type === 'heartbeat')
       return [{ type: 'Heartbeat', step: stepIdOf(state, node), ttlSeconds: leaseSeconds }];

@@ -114,9 +114,9 @@ function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded }: Exe
         unanswered: step.unanswered + Number(!event.blameless),
       };
     case 'StepInDoubt':
-      return { ...step, phase: 'inDoubt' };
+      return { ...step, phase: 'inDoubt', leaseUntil: undefined };
     case 'EntityUpdateDue':
-      return { ...step, phase: 'updating', leaseUntil: undefined, update: event.update };
+      return { ...step, phase: 'updating', update: event.update };
     case 'RetryScheduled':
       return { ...step, phase: 'backoff', status: undefined, try: event.attempt, dueAt: Date.parse(event.nextAt) };
     case 'StepFinished': {

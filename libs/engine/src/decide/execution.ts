@@ -24,6 +24,9 @@ export type Phase =
   | 'resuming'
   | 'ended';
 
+/** In these, a worker has something under way. */
+export const AT_WORK = ['running', 'probing', 'updating'] as const;
+
 export interface StepState {
   phase: Phase;
   /** Counts from 1, and goes up each time the effect is sent. */

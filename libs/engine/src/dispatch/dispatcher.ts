@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { interrupted } from '../actions/job.js';
 import { workKeyOf } from '../decide/decide.js';
 import type { Command, Decision } from '../decide/decide.js';
-import { nodesIn, stepIdOf } from '../decide/execution.js';
+import { AT_WORK, nodesIn, stepIdOf } from '../decide/execution.js';
 import type { Execution } from '../decide/execution.js';
 import { dueTimeOf } from '../decide/next-events.js';
 import type { Outcome } from '../decide/tasks.js';
@@ -37,10 +37,11 @@ export interface Wakeups {
  * unfinished run brings back its timers and finds the effects that nobody is waiting on.
  */
 export class Dispatcher implements Worker {
-  active = false;
   queue: Wakeups | undefined;
   /** For how long the log has been answering this node. While it was not, no worker could renew a lease. */
   inTouchForMs = (): number => Infinity;
+  private started = false;
+  private outOfPatience = false;
   private readonly effects = new Effects();
   private readonly alarms: Alarms;
   private readonly heartbeatMs: number;
@@ -52,16 +53,26 @@ export class Dispatcher implements Worker {
   ) {
     const { now, isShared, follower } = services;
     this.heartbeatMs = (engine.leaseSeconds * 1000) / 3;
-    this.alarms = new Alarms(now, (uuid) => void this.wake(uuid).catch((error) => this.tryAgain(uuid, error)));
+    this.alarms = new Alarms(now, (uuid) => void this.wakeHere(uuid));
     if (!isShared) return;
     engine.worker = this;
     follower.listeners.add((events) => this.effects.hear(events));
   }
 
+  /** A node whose views have stopped leaves the work to the others. */
+  get active(): boolean {
+    return this.started && !(this.services.isShared && this.services.follower.broken);
+  }
+
+  /** Whether some worker can be expected to take a run up. */
+  get isHeard(): boolean {
+    return this.started || this.services.isShared;
+  }
+
   /** Alone on its log, it resolves once every unfinished run has been taken up. In a cluster the leader sees to those. */
   async start(): Promise<void> {
     const { follower, activeRuns, isShared } = this.services;
-    this.active = true;
+    [this.started, this.outOfPatience] = [true, false];
     this.engine.worker = this;
     this.heartbeats ??= setInterval(() => this.beat(), this.heartbeatMs).unref();
     if (isShared) return;
@@ -69,12 +80,12 @@ export class Dispatcher implements Worker {
     await this.summon(activeRuns.uuids());
   }
 
-  /** Has the runs looked at now: by any worker where there is a queue, and otherwise here. */
+  /** Has the runs looked at now: by any worker where there is a queue, and otherwise here. It empties the list as it goes. */
   async summon(uuids: string[]): Promise<void> {
-    for (let first = 0; this.active && first < uuids.length; first += RECOVERED_AT_ONCE) {
-      const some = uuids.slice(first, first + RECOVERED_AT_ONCE);
-      await (this.queue?.add(some) ??
-        Promise.all(some.map((uuid) => this.wake(uuid).catch((error) => this.tryAgain(uuid, error)))));
+    while (this.active && uuids.length > 0) {
+      const some = uuids.slice(0, RECOVERED_AT_ONCE);
+      await (this.queue?.add(some) ?? Promise.all(some.map((uuid) => this.wakeHere(uuid))));
+      uuids.splice(0, some.length);
     }
   }
 
@@ -91,7 +102,7 @@ export class Dispatcher implements Worker {
 
   /** Starts nothing new until the next `start`. It tells whether work is still under way. */
   hold(): boolean {
-    this.active = false;
+    this.started = false;
     this.alarms.clear();
     return !this.effects.idle;
   }
@@ -99,7 +110,10 @@ export class Dispatcher implements Worker {
   /** Starts nothing new, gives the effects under way this long to finish, and then cuts them off. */
   async stop(patienceMs: number): Promise<void> {
     this.hold();
-    const cutAll = (): void => this.effects.all().forEach((work) => cutOff(work, 'shutdown'));
+    const cutAll = (): void => {
+      this.outOfPatience = true;
+      for (const work of this.effects.all()) cutOff(work, 'shutdown');
+    };
     const impatience = Number.isFinite(patienceMs) ? setInterval(cutAll, patienceMs) : undefined;
     do {
       await Promise.all(this.effects.all().map(({ done }) => done!));
@@ -112,16 +126,18 @@ export class Dispatcher implements Worker {
 
   observe(before: Execution | undefined, { state, events, more }: Decision, revision: number): void {
     const { uuid } = state;
-    const { follower, now } = this.services;
-    for (const node of nodesIn(state, 'running', 'probing', 'updating')) {
+    const { follower, now, isShared } = this.services;
+    for (const node of nodesIn(state, ...AT_WORK)) {
       const key = workKeyOf(state, node);
       const { phase, leaseUntil } = state.steps.get(node.id)!;
       const isNew = !before || workKeyOf(before, node) !== key;
       // Only the worker that stored an intent may send it: any other cannot know whether that one did.
       const sends = phase === 'running';
+      // An update follows under the lease of its effect, so nobody else would take it up.
+      const isOwed = sends || (isShared && (leaseUntil ?? 0) > now());
       const own = this.effects.find(uuid, key);
       if (own) own.leaseUntil = leaseUntil;
-      else if (isNew ? this.active || sends : this.active && this.isLeft(leaseUntil)) {
+      else if (isNew ? this.active || isOwed : this.active && this.isLeft(leaseUntil)) {
         const work = { uuid, key, step: stepIdOf(state, node), revision, since: performance.now(), leaseUntil };
         this.launch(work, state, node, sends && !isNew);
       }
@@ -147,7 +163,7 @@ export class Dispatcher implements Worker {
   /** In a cluster, any worker may be lost, so a run is also looked at when a lease would lapse. */
   private dueTimeOf(state: Execution): number {
     const { isShared, now } = this.services;
-    const busy = isShared ? nodesIn(state, 'running', 'probing', 'updating') : [];
+    const busy = isShared ? nodesIn(state, ...AT_WORK) : [];
     const leases = busy.map(({ id }) => Math.max(state.steps.get(id)!.leaseUntil ?? 0, now() + RESEND_MS));
     return Math.min(dueTimeOf(state), ...leases);
   }
@@ -187,13 +203,16 @@ export class Dispatcher implements Worker {
         return;
       } catch (error) {
         if (tries === 1) this.services.onFault(error);
-        const isOver = (): boolean =>
-          !this.active && (!this.services.isShared || this.effects.find(uuid, command.work)?.cutOff === 'shutdown');
+        const isOver = (): boolean => !this.started && (this.outOfPatience || !this.services.isShared);
         if (isOver()) return;
         await sleep(RESEND_MS);
         if (isOver()) return;
       }
     }
+  }
+
+  private wakeHere(uuid: string): Promise<void> {
+    return this.wake(uuid).catch((error: unknown) => this.tryAgain(uuid, error));
   }
 
   private tryAgain(uuid: string, fault?: unknown): void {

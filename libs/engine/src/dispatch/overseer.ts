@@ -12,7 +12,8 @@ const QUIET_MS = 1000;
 export class Overseer {
   private changed = new Set<string>();
   private quiet = new Set<string>();
-  private refill = true;
+  /** What Redis has not taken stays here, so that a slow one is not sent everything again. */
+  private backlog: string[];
   private pass: Promise<void> | undefined;
   private readonly timer: NodeJS.Timeout;
 
@@ -21,13 +22,11 @@ export class Overseer {
     private readonly queue: WorkQueue | undefined,
     onFault: (error: unknown) => void,
   ) {
+    this.backlog = services.activeRuns.uuids();
     services.follower.listeners.add(this.hear);
     const look = (): void => {
       this.pass ??= this.look()
-        .catch((error: unknown) => {
-          this.refill = true;
-          onFault(error);
-        })
+        .catch(onFault)
         .finally(() => (this.pass = undefined));
     };
     this.timer = setInterval(look, QUIET_MS).unref();
@@ -51,8 +50,8 @@ export class Overseer {
     const { activeRuns, dispatcher } = this.services;
     const due = [...this.quiet].filter((uuid) => !this.changed.has(uuid) && activeRuns.withUuid(uuid));
     [this.quiet, this.changed] = [this.changed, new Set()];
-    const all = (await this.queue?.mayHaveLostJobs()) === true || this.refill;
-    this.refill = false;
-    await dispatcher.summon(all ? activeRuns.uuids() : due);
+    if (due.length > 0) this.backlog = [...new Set([...due, ...this.backlog])];
+    if (await this.queue?.mayHaveLostJobs()) this.backlog = activeRuns.uuids();
+    await dispatcher.summon(this.backlog);
   }
 }

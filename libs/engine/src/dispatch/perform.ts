@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { updateEntity } from '#catalog/entity-updates';
 import type { Action } from '#catalog/process-definitions';
 import { RevisionConflict } from '#event-log/event-log';
@@ -25,6 +26,8 @@ import { Alarms } from './alarms.js';
 import { cutOff } from './effects.js';
 import type { Work } from './effects.js';
 
+/** Where appends work and reads do not, the step would otherwise be tried without a pause. */
+const AFTER_OUTAGE_MS = 500;
 const DEFAULT_TIMEOUTS = { http: '5m', command: '1h' };
 
 export interface WorkServices extends RunServices {
@@ -127,7 +130,7 @@ export async function perform(
     // A credential or the entity may just have been changed through another node.
     const isLevel = await follower.catchUp().then(
       () => true,
-      () => false,
+      () => sleep(AFTER_OUTAGE_MS, false),
     );
     fence();
     if (phase === 'running' && (!isLevel || work.cutOff)) return NOT_SENT;

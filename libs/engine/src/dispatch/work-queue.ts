@@ -43,8 +43,8 @@ export class WorkQueue implements Wakeups {
     this.queue.on('error', (error) => onFault(this.trouble(error)));
   }
 
-  /** Each store has keys of its own. */
-  static async open(url: string, storeId: string, onFault: (error: unknown) => void): Promise<WorkQueue> {
+  /** Each `store` has keys of its own. */
+  static async open(url: string, store: string, onFault: (error: unknown) => void): Promise<WorkQueue> {
     // A call fails at once while Redis is away, and does not pile up.
     const redis = new Redis(url, {
       lazyConnect: true,
@@ -60,7 +60,7 @@ export class WorkQueue implements Wakeups {
       const message = `Redis at ${shownAddress(url)} cannot be reached: ${messageOf(cause ?? error)}`;
       throw new Refusal(503, 'REDIS_UNAVAILABLE', message, 'Check RUNLENS_REDIS, and that its server is running.');
     });
-    return new WorkQueue(url, redis, `runlens-${storeId}`, onFault);
+    return new WorkQueue(url, redis, `runlens-${store}`, onFault);
   }
 
   async add(uuids: string[], at = 0): Promise<void> {
@@ -102,9 +102,11 @@ export class WorkQueue implements Wakeups {
 
   /** Whether Redis may have lost jobs since the last time that this was asked. */
   async mayHaveLostJobs(): Promise<boolean> {
-    const flushed = await this.redis
-      .set(`${this.prefix}:filled`, 1, 'NX')
-      .catch((error: unknown) => Promise.reject(this.trouble(error)));
+    const flushed = await this.redis.set(`${this.prefix}:filled`, 1, 'NX').catch((error: unknown) => {
+      // It may have set the mark all the same.
+      this.reconnected = true;
+      throw this.trouble(error);
+    });
     // A Redis that was restarted may have loaded an old snapshot, with the mark in it.
     const { reconnected } = this;
     this.reconnected = false;

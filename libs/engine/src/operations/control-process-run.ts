@@ -99,8 +99,7 @@ export const controlProcessRun: Operation<ControlInput, EngineServices> = {
           : { type: action, by, comment },
       );
       // A stopped run ends once its effects are cut off, and the answer should tell of that end.
-      if (state.ending && !state.status && (dispatcher.active || services.isShared))
-        await waitForEnd(uuid, STOP_WAIT_SECONDS, services);
+      if (state.ending && !state.status && dispatcher.isHeard) await waitForEnd(uuid, STOP_WAIT_SECONDS, services);
     });
   },
 };

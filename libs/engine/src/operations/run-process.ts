@@ -165,7 +165,7 @@ export const runProcess: Operation<StartInput, EngineServices> = {
     return {
       instanceUUID,
       next: nextAfter(instanceUUID, caller),
-      ...(!services.dispatcher.active && { hints: [NO_WORKER] }),
+      ...(!services.dispatcher.isHeard && { hints: [NO_WORKER] }),
     };
   },
 };
@@ -216,7 +216,7 @@ export const curatedRunProcess: Operation<CuratedInput, EngineServices> = {
       fillDefaults: true,
       idempotencyKey: input.idempotency_key,
     });
-    const outlook = services.dispatcher.active ? 'wait_process_run follows it.' : NO_WORKER;
+    const outlook = services.dispatcher.isHeard ? 'wait_process_run follows it.' : NO_WORKER;
     return {
       message: `Started ${subject.process.slug} on ${subject.entity.slug}. ${outlook}`,
       instanceUUID,

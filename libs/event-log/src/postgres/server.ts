@@ -10,12 +10,14 @@ const LISTEN_AGAIN_MS = 1000;
 // A plan is kept for the life of a connection, and one made while the table was small would scan all of it.
 const SETTINGS = `
   SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan; SET statement_timeout = 0;
+  SET lock_timeout = 0;
   SET default_transaction_isolation = 'read committed';
   SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`;
 
-/** By SQLSTATE: a broken connection, a server that is stopping or short of memory, or one that has become a replica. */
-const PASSING = /^(?:08|57|53[234]|25006)/;
-const MISSING = /^42(?:P01|883)$/;
+/** By SQLSTATE: a missing table or function, or a corrupt page. */
+const DAMAGE = /^(?:42P01|42883|XX00[12])$/;
+/** Bad data, a full disk, a limit, or an error of our own. Anything else, such as a failover or a lost right, may pass. */
+const LASTING = /^(?:22|23|53100|54|P0)/;
 
 /** The statement was on its way, so it may have taken effect. */
 export class AnswerLost extends LogUnavailable {}
@@ -72,9 +74,9 @@ export class Server {
       return rows;
     } catch (error) {
       client.release(true);
-      if (!(error instanceof DatabaseError) || PASSING.test(error.code!))
-        throw new AnswerLost(this.where, causeOf(error));
-      throw MISSING.test(error.code!) ? new LogDamaged(this.where, error.message) : error;
+      const code = error instanceof DatabaseError ? error.code! : '';
+      if (DAMAGE.test(code)) throw new LogDamaged(this.where, causeOf(error));
+      throw LASTING.test(code) ? error : new AnswerLost(this.where, causeOf(error));
     }
   }
 

@@ -63,18 +63,21 @@ export class Poller {
     this.tick();
   }
 
-  stop(): Promise<void> {
+  async stop(): Promise<void> {
     this.listening = false;
-    return this.pause();
+    this.pause();
+    await Promise.all(this.working);
   }
 
-  /** Ends the polls and pulls under way, and begins no more polls. */
-  async pause(): Promise<void> {
+  /** Ends the polls, and begins no more. What webhooks told this node of, no other knows, so it is still pulled. */
+  pause(): void {
     clearInterval(this.timer);
     this.timer = undefined;
-    for (const link of this.links.values()) link.stop.abort();
-    this.links.clear();
-    await Promise.all(this.working);
+    for (const [uuid, { stop, pulling }] of this.links) {
+      if (pulling && this.listening) continue;
+      stop.abort();
+      this.links.delete(uuid);
+    }
   }
 
   storeOf(source: SourceDefinition): Store {

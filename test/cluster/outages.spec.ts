@@ -92,7 +92,7 @@ it('answers 503 within seconds when PostgreSQL falls silent, and follows by poll
   await cluster.stop().finally(() => relay.close());
 });
 
-it('refills a flushed Redis with its timers, and takes starts while Redis is down', async () => {
+it('refills a flushed Redis with its timers, and goes on while Redis is down', async () => {
   cluster = await Cluster.over(await newPostgresLog(), { RUNLENS_LEASE_SECONDS: '30' });
   const [[api], queue] = [await Promise.all([cluster.start('api'), cluster.start('worker')]), await redis()];
   await define(api);
@@ -104,9 +104,7 @@ it('refills a flushed Redis with its timers, and takes starts while Redis is dow
   await until(isQueued).finally(() => client.disconnect());
   await queue.crash();
   const quick = await start(api, 'quick');
-  await queue.start();
   expect([await endOf(api, quick), await endOf(api, waiting)]).toEqual(['Completed', 'Completed']);
-  await queue.crash();
   expect(await cluster.stop('SIGTERM').finally(queue.start)).not.toMatch(/"fault"/);
 });
 
@@ -151,6 +149,8 @@ it('says what is wrong with its settings, without their passwords', async () => 
   await Promise.all([embedded.text(['runs']), node.text(['runs'], { env: shared })]);
   const cases: [Cli, Record<string, string>, number, string][] = [
     [new Cli(), { RUNLENS_EVENT_LOG: 'mysql://me:hunter2@db' }, 2, 'must be a postgres://'],
+    [new Cli(), { RUNLENS_EVENT_LOG: 'postgres://me:a@hunter2/c#d@127.0.0.1/x' }, 2, 'percent-encode'],
+    [new Cli(), { ...shared, RUNLENS_REDIS: '"redis://:hunter2%@127.0.0.1"' }, 2, 'percent-encode'],
     [new Cli(), { RUNLENS_ROLE: 'Worker' }, 2, '--role worker is for nodes that share an event log'],
     [new Cli(), { RUNLENS_REDIS: 'redis://127.0.0.1' }, 2, 'Set RUNLENS_EVENT_LOG too'],
     [new Cli(), { RUNLENS_EVENT_LOG: log }, 1, 'needs RUNLENS_ENCRYPTION_KEY'],

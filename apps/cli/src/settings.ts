@@ -41,17 +41,32 @@ export function checkUrl(name: string, url: string | undefined): string | undefi
   throw new UsageError(`${name} must be an http:// or https:// address.`);
 }
 
-export function checkLogAddress(name: string, url: string | undefined): string | undefined {
-  if (url === undefined || isLogAddress(url)) return url;
-  throw new UsageError(`${name} must be a postgres://, esdb:// or esdb+discover:// address.`);
+/** A part of a password that is taken for the host would be looked up, and shown. */
+function serverAddress(name: string, given: string, isKnown: (url: string) => boolean, schemes: string): string {
+  // Some files of variables keep their quotes.
+  const url = given
+    .trim()
+    .replace(/^(["'])(.*)\1$/s, '$2')
+    .replace(/^[\w+]+(?=:)/, (scheme) => scheme.toLowerCase());
+  if (!isKnown(url)) throw new UsageError(`${name} must be a ${schemes} address.`);
+  const [, host = ''] = /\/\/(?:[^/?#]*@)?([^/?#]*)/.exec(url)!;
+  if (
+    /\/\/.*[/?#].*@|%(?![\da-f]{2})/is.test(url) ||
+    !host.split(',').every((one) => /^(?:\[.*\]|[^:]*)(?::\d{1,5})?$/.test(one))
+  )
+    throw new UsageError(
+      `${name} cannot be read. Check its port, and percent-encode any @ : / ? # or % in its password.`,
+    );
+  return url;
 }
 
-/** RUNLENS_REDIS, with the scheme in the lower case that its client needs. */
+export function checkLogAddress(name: string, url: string | undefined): string | undefined {
+  return url && serverAddress(name, url, isLogAddress, 'postgres://, esdb:// or esdb+discover://');
+}
+
 export function redisAddress(): string | undefined {
   const url = variable('REDIS');
-  if (url !== undefined && !(/^rediss?:\/\//i.test(url) && URL.canParse(url)))
-    throw new UsageError('RUNLENS_REDIS must be a redis:// or rediss:// address.');
-  return url?.replace(/^\w+/, (scheme) => scheme.toLowerCase());
+  return url && serverAddress('RUNLENS_REDIS', url, (own) => /^rediss?:\/\//.test(own), 'redis:// or rediss://');
 }
 
 /** A variable that holds a whole number. */

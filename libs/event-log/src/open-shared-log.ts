@@ -3,8 +3,7 @@ import { ESDB } from './log-address.js';
 
 /** A client is loaded only for the store that needs it. */
 export async function openSharedLog(url: string, now?: () => number): Promise<SharedLog> {
-  const address = url.replace(/^[^:]+/, (scheme) => scheme.toLowerCase());
   return ESDB.test(url)
-    ? (await import('./esdb/esdb-log.js')).EsdbLog.open(address, now)
-    : (await import('./postgres/postgres-log.js')).PostgresLog.open(address, now);
+    ? (await import('./esdb/esdb-log.js')).EsdbLog.open(url, now)
+    : (await import('./postgres/postgres-log.js')).PostgresLog.open(url, now);
 }

@@ -23,7 +23,7 @@ export class Background {
   }
 
   /** `baseUrl` is where people reach the page. */
-  start(role: NodeRole, baseUrl: string): void {
+  start(role: NodeRole, baseUrl: string, onLead?: (leads: boolean) => void): void {
     const { services, queue } = this;
     const { dispatcher, engine, poller, sweeper, notifier, isShared, onFault } = services;
     poller.listen();
@@ -33,10 +33,12 @@ export class Background {
     queue?.work((uuid) => dispatcher.wake(uuid), leaseMs);
     const duties: Duties = () => {
       const overseer = isShared ? new Overseer(services, queue, onFault) : undefined;
+      if (isShared) onLead?.(true);
       poller.start();
       sweeper.start();
       notifier.start(baseUrl);
       return () => {
+        if (isShared) onLead?.(false);
         poller.pause();
         return Promise.all([overseer?.stop(), sweeper.stop(), notifier.stop()]);
       };

@@ -76,7 +76,10 @@ export async function identify(
   if (!place.evenIfClosed) checkOpen(restores, whereIs(place));
   const created = first?.data as StoreCreated | undefined;
   if (!created && existsSync(fileIn(place.folder, 'views')))
-    throw new LogDamaged(whereIs(place), 'its first event is missing');
+    throw new LogDamaged(
+      whereIs(place),
+      place.eventLog ? `it is empty, and ${place.folder} has the views of a store` : 'its first event is missing',
+    );
   const [key, origin] = keyOf(place, created !== undefined);
   const sealer = sealerFor(key, origin);
   if (created) {

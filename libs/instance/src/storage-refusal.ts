@@ -33,7 +33,7 @@ export function storageRefusal(error: unknown): Refusal | undefined {
   // Callers who are not known yet get this too, so it does not say where the log is.
   if (error instanceof LogUnavailable) {
     const hint =
-      'Send the call again. A write may have been stored: give a start an idempotencyKey, so that it cannot run twice.';
+      'Send the call again. If it was a write, that may have been stored: give a start an idempotencyKey, so that it cannot run twice.';
     return new Refusal(503, 'LOG_UNAVAILABLE', 'Runlens cannot reach its event log.', hint, { retryAfterSeconds: 1 });
   }
   if (error instanceof RevisionConflict)
@@ -67,7 +67,7 @@ export function rethrowPlainly(error: unknown): never {
       503,
       'LOG_UNAVAILABLE',
       error.message,
-      'Check RUNLENS_EVENT_LOG, and that its server is running.',
+      "Check RUNLENS_EVENT_LOG: its address, password and certificate, its user's rights, and that its server is running.",
     );
   throw storageRefusal(error) ?? error;
 }

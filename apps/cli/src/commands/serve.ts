@@ -144,7 +144,9 @@ export async function serve(settings: Settings, flags: Options): Promise<void> {
             throw error;
           });
     const base = publicUrl?.replace(/\/+$/, '') ?? server.url;
-    instance.background.start(role, base);
+    instance.background.start(role, base, (leads) =>
+      logger.info(leads ? 'this node leads' : 'this node no longer leads'),
+    );
     // Where others can reach the server, whoever reads its output is not to become admin by that.
     const isLocal = LOOPBACK.test(host) && publicUrl === undefined;
     const signIn =

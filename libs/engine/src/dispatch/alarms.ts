@@ -23,6 +23,10 @@ export class Alarms {
     this.timers.set(key, setTimeout(look, Math.max(0, Math.min(at - this.now(), LONGEST_SLEEP_MS))));
   }
 
+  setIfNone(key: string, at: number): void {
+    if (!this.timers.has(key)) this.set(key, at);
+  }
+
   clear(): void {
     for (const timer of this.timers.values()) clearTimeout(timer);
     this.timers.clear();

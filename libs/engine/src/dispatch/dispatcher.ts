@@ -80,24 +80,25 @@ export class Dispatcher implements Worker {
     await this.summon(activeRuns.uuids());
   }
 
-  /** Has the runs looked at now: by any worker where there is a queue, and otherwise here. It empties the list as it goes. */
+  /** Has the runs looked at now: by any worker where the queue takes them, and otherwise here. */
   async summon(uuids: string[]): Promise<void> {
-    while (this.active && uuids.length > 0) {
-      const some = uuids.slice(0, RECOVERED_AT_ONCE);
-      await (this.queue?.add(some) ?? Promise.all(some.map((uuid) => this.wakeHere(uuid))));
-      uuids.splice(0, some.length);
+    for (let first = 0; this.active && first < uuids.length; first += RECOVERED_AT_ONCE) {
+      const some = uuids.slice(first, first + RECOVERED_AT_ONCE);
+      if (!(await this.enqueue(some))) await Promise.all(some.map((uuid) => this.wakeHere(uuid)));
     }
   }
 
-  /** Does what is due in a run. Once it resolves, the run has moved on in the log, or the queue has its next wake-up. */
-  async wake(uuid: string): Promise<void> {
+  /** Does what is due in a run. It gives false if the next wake-up is only in this process, as the queue did not take it. */
+  async wake(uuid: string): Promise<boolean> {
     const { follower, activeRuns, isShared } = this.services;
-    if (isShared && !(await follower.catchUp().then(() => activeRuns.withUuid(uuid)))) return;
+    if (isShared && !(await follower.catchUp().then(() => activeRuns.withUuid(uuid)))) return true;
     const { state, events } = await this.engine.submit(uuid, TICK);
-    if (!this.queue || !this.active || events.length > 0) return;
+    if (!this.queue || !this.active || events.length > 0) return true;
     this.alarms.set(uuid, Infinity);
     const due = this.dueTimeOf(state);
-    if (due < Infinity) await this.queue.add([uuid], due);
+    if (due === Infinity || (await this.enqueue([uuid], due))) return true;
+    if (this.active) this.alarms.setIfNone(uuid, due);
+    return false;
   }
 
   /** Starts nothing new until the next `start`. It tells whether work is still under way. */
@@ -147,8 +148,8 @@ export class Dispatcher implements Worker {
       const due = more ? -Infinity : this.dueTimeOf(state);
       this.alarms.set(uuid, this.queue && due < Infinity ? Math.min(due, now() + HAND_OVER_MS) : due);
     } else if (!state.status) {
-      // The queue itself tells of what fails, and the leader finds the run all the same.
-      this.queue?.add([uuid]).catch(() => undefined);
+      // If that fails, the leader finds the run.
+      void this.enqueue([uuid]);
     }
     // The follower itself tells of a view that fails.
     if (events.length > 0) follower.catchUp().catch(() => undefined);
@@ -211,7 +212,17 @@ export class Dispatcher implements Worker {
     }
   }
 
-  private wakeHere(uuid: string): Promise<void> {
+  private async enqueue(uuids: string[], at?: number): Promise<boolean> {
+    try {
+      await this.queue?.add(uuids, at);
+      return this.queue !== undefined;
+    } catch (error) {
+      this.services.onFault(error);
+      return false;
+    }
+  }
+
+  private wakeHere(uuid: string): Promise<unknown> {
     return this.wake(uuid).catch((error: unknown) => this.tryAgain(uuid, error));
   }
 

@@ -12,8 +12,7 @@ const QUIET_MS = 1000;
 export class Overseer {
   private changed = new Set<string>();
   private quiet = new Set<string>();
-  /** What Redis has not taken stays here, so that a slow one is not sent everything again. */
-  private backlog: string[];
+  private isNew = true;
   private pass: Promise<void> | undefined;
   private readonly timer: NodeJS.Timeout;
 
@@ -22,7 +21,6 @@ export class Overseer {
     private readonly queue: WorkQueue | undefined,
     onFault: (error: unknown) => void,
   ) {
-    this.backlog = services.activeRuns.uuids();
     services.follower.listeners.add(this.hear);
     const look = (): void => {
       this.pass ??= this.look()
@@ -50,8 +48,8 @@ export class Overseer {
     const { activeRuns, dispatcher } = this.services;
     const due = [...this.quiet].filter((uuid) => !this.changed.has(uuid) && activeRuns.withUuid(uuid));
     [this.quiet, this.changed] = [this.changed, new Set()];
-    if (due.length > 0) this.backlog = [...new Set([...due, ...this.backlog])];
-    if (await this.queue?.mayHaveLostJobs()) this.backlog = activeRuns.uuids();
-    await dispatcher.summon(this.backlog);
+    const all = (await this.queue?.mayHaveLostJobs()) === true || this.isNew;
+    this.isNew = false;
+    await dispatcher.summon(all ? activeRuns.uuids() : due);
   }
 }

@@ -25,6 +25,7 @@ export class WorkQueue implements Wakeups {
   private worker: Worker<Wakeup> | undefined;
   private listening: Redis | undefined;
   private reconnected = false;
+  private wasAway = false;
 
   private constructor(
     private readonly url: string,
@@ -75,18 +76,16 @@ export class WorkQueue implements Wakeups {
   }
 
   /** A job whose worker is not heard from for `leaseMs` goes to another. */
-  work(wake: (uuid: string) => Promise<void>, leaseMs: number): void {
+  work(wake: (uuid: string) => Promise<boolean>, leaseMs: number): void {
     this.listening = new Redis(this.url, { maxRetriesPerRequest: null });
     this.worker = new Worker<Wakeup>(
       NAME,
       async ({ data: { uuid, at } }) => {
         // By this node's clock it may be early, and the job that would replace it has the same id.
         while (Date.now() < at) await sleep(at - Date.now());
-        await wake(uuid).catch(async (error: unknown) => {
-          this.onFault(error);
-          await sleep(AGAIN_MS);
-          throw new Error('The run could not be looked at.');
-        });
+        if (await wake(uuid).catch(this.onFault)) return;
+        await sleep(AGAIN_MS);
+        throw new Error('The run is to be looked at again.');
       },
       {
         connection: this.listening,
@@ -100,17 +99,20 @@ export class WorkQueue implements Wakeups {
     this.worker.on('error', (error) => this.onFault(this.trouble(error)));
   }
 
-  /** Whether Redis may have lost jobs since the last time that this was asked. */
+  /** Whether jobs may have been lost, or come out of reach, since the last time that this was asked. */
   async mayHaveLostJobs(): Promise<boolean> {
-    const flushed = await this.redis.set(`${this.prefix}:filled`, 1, 'NX').catch((error: unknown) => {
-      // It may have set the mark all the same.
-      this.reconnected = true;
-      throw this.trouble(error);
-    });
-    // A Redis that was restarted may have loaded an old snapshot, with the mark in it.
-    const { reconnected } = this;
+    const { reconnected, wasAway } = this;
     this.reconnected = false;
-    return reconnected || flushed !== null;
+    try {
+      const flushed = await this.redis.set(`${this.prefix}:filled`, 1, 'NX');
+      this.wasAway = false;
+      // A Redis that was restarted may have loaded an old snapshot, with the mark in it.
+      return reconnected || wasAway || flushed !== null;
+    } catch (error) {
+      this.onFault(this.trouble(error));
+      this.wasAway = true;
+      return !wasAway;
+    }
   }
 
   /** Takes no more jobs. With Redis away that would never end, and the jobs go to another worker by themselves. */

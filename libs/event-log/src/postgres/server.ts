@@ -1,4 +1,4 @@
-import type { Socket } from 'node:net';
+import { Socket } from 'node:net';
 import { Client, DatabaseError, Pool } from 'pg';
 import type { ClientBase, ClientConfig, PoolClient, QueryConfig } from 'pg';
 import { shownAddress } from '../log-address.js';
@@ -22,7 +22,12 @@ const LASTING = /^(?:22|23|53100|54|P0)/;
 /** The statement was on its way, so it may have taken effect. */
 export class AnswerLost extends LogUnavailable {}
 
-const causeOf = (error: unknown): string => (error as Error).message || String((error as { code?: string }).code);
+function causeOf(error: unknown): string {
+  const { message, code } = error as NodeJS.ErrnoException;
+  return message.includes('client password must be')
+    ? 'it needs a password, and none was given'
+    : message || String(code);
+}
 
 /** Ends the connection once nothing has passed over it for this long, however long a large answer takes. */
 async function unlessSilent<Result>(client: ClientBase, ms: number, work: Promise<Result>): Promise<Result> {
@@ -41,6 +46,7 @@ export class Server {
   readonly where: string;
   private readonly config: ClientConfig;
   private readonly pool: Pool;
+  private readonly sockets = new Set<Socket>();
   private listener: Client | undefined;
   private relisten: NodeJS.Timeout | undefined;
 
@@ -50,6 +56,11 @@ export class Server {
       connectionString: url,
       fallback_application_name: 'runlens',
       connectionTimeoutMillis: QUICK_MS,
+      stream: () => {
+        const socket: Socket = new Socket().once('close', () => this.sockets.delete(socket));
+        this.sockets.add(socket);
+        return socket;
+      },
       keepAlive: true,
       keepAliveInitialDelayMillis: 10_000,
     };
@@ -95,10 +106,10 @@ export class Server {
   }
 
   async close(): Promise<void> {
-    const { listener } = this;
     this.listener = undefined;
     clearTimeout(this.relisten);
-    listener?.connection.stream.destroy();
     await this.pool.end();
+    // The client leaves one open whose sign-in failed on this side.
+    for (const socket of this.sockets) socket.destroy();
   }
 }

@@ -12,7 +12,7 @@ const QUIET_MS = 1000;
 export class Overseer {
   private changed = new Set<string>();
   private quiet = new Set<string>();
-  private refill = true;
+  private isNew = true;
   private pass: Promise<void> | undefined;
   private readonly timer: NodeJS.Timeout;
 
@@ -24,10 +24,7 @@ export class Overseer {
     services.follower.listeners.add(this.hear);
     const look = (): void => {
       this.pass ??= this.look()
-        .catch((error: unknown) => {
-          this.refill = true;
-          onFault(error);
-        })
+        .catch(onFault)
         .finally(() => (this.pass = undefined));
     };
     this.timer = setInterval(look, QUIET_MS).unref();
@@ -51,8 +48,8 @@ export class Overseer {
     const { activeRuns, dispatcher } = this.services;
     const due = [...this.quiet].filter((uuid) => !this.changed.has(uuid) && activeRuns.withUuid(uuid));
     [this.quiet, this.changed] = [this.changed, new Set()];
-    const all = (await this.queue?.mayHaveLostJobs()) === true || this.refill;
-    this.refill = false;
+    const all = (await this.queue?.mayHaveLostJobs()) === true || this.isNew;
+    this.isNew = false;
     await dispatcher.summon(all ? activeRuns.uuids() : due);
   }
 }

@@ -1,4 +1,4 @@
-import type { Socket } from 'node:net';
+import { Socket } from 'node:net';
 import { Client, DatabaseError, Pool } from 'pg';
 import type { ClientBase, ClientConfig, PoolClient, QueryConfig } from 'pg';
 import { shownAddress } from '../log-address.js';
@@ -10,17 +10,24 @@ const LISTEN_AGAIN_MS = 1000;
 // A plan is kept for the life of a connection, and one made while the table was small would scan all of it.
 const SETTINGS = `
   SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan; SET statement_timeout = 0;
+  SET lock_timeout = 0;
   SET default_transaction_isolation = 'read committed';
   SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`;
 
-/** By SQLSTATE: a broken connection, a server that is stopping or short of memory, or one that has become a replica. */
-const PASSING = /^(?:08|57|53[234]|25006)/;
-const MISSING = /^42(?:P01|883)$/;
+/** By SQLSTATE: a missing table or function, or a corrupt page. */
+const DAMAGE = /^(?:42P01|42883|XX00[12])$/;
+/** Bad data, a full disk, a limit, or an error of our own. Anything else, such as a failover or a lost right, may pass. */
+const LASTING = /^(?:22|23|53100|54|P0)/;
 
 /** The statement was on its way, so it may have taken effect. */
 export class AnswerLost extends LogUnavailable {}
 
-const causeOf = (error: unknown): string => (error as Error).message || String((error as { code?: string }).code);
+function causeOf(error: unknown): string {
+  const { message, code } = error as NodeJS.ErrnoException;
+  return message.includes('client password must be')
+    ? 'it needs a password, and none was given'
+    : message || String(code);
+}
 
 /** Ends the connection once nothing has passed over it for this long, however long a large answer takes. */
 async function unlessSilent<Result>(client: ClientBase, ms: number, work: Promise<Result>): Promise<Result> {
@@ -39,6 +46,7 @@ export class Server {
   readonly where: string;
   private readonly config: ClientConfig;
   private readonly pool: Pool;
+  private readonly sockets = new Set<Socket>();
   private listener: Client | undefined;
   private relisten: NodeJS.Timeout | undefined;
 
@@ -48,6 +56,11 @@ export class Server {
       connectionString: url,
       fallback_application_name: 'runlens',
       connectionTimeoutMillis: QUICK_MS,
+      stream: () => {
+        const socket: Socket = new Socket().once('close', () => this.sockets.delete(socket));
+        this.sockets.add(socket);
+        return socket;
+      },
       keepAlive: true,
       keepAliveInitialDelayMillis: 10_000,
     };
@@ -72,9 +85,9 @@ export class Server {
       return rows;
     } catch (error) {
       client.release(true);
-      if (!(error instanceof DatabaseError) || PASSING.test(error.code!))
-        throw new AnswerLost(this.where, causeOf(error));
-      throw MISSING.test(error.code!) ? new LogDamaged(this.where, error.message) : error;
+      const code = error instanceof DatabaseError ? error.code! : '';
+      if (DAMAGE.test(code)) throw new LogDamaged(this.where, causeOf(error));
+      throw LASTING.test(code) ? error : new AnswerLost(this.where, causeOf(error));
     }
   }
 
@@ -93,10 +106,10 @@ export class Server {
   }
 
   async close(): Promise<void> {
-    const { listener } = this;
     this.listener = undefined;
     clearTimeout(this.relisten);
-    listener?.connection.stream.destroy();
     await this.pool.end();
+    // The client leaves one open whose sign-in failed on this side.
+    for (const socket of this.sockets) socket.destroy();
   }
 }

@@ -174,6 +174,35 @@ describe('the start form', () => {
     expect([addresses, stored, await field('pin').inputValue()].join()).not.toContain(SECRET);
   });
 
+  it('has a person choose the provider of an agent task, unless it has a default', async () => {
+    const agent = { kind: 'Action', type: 'agent', role: 'planner', prompt: 'Think.', result: { type: 'object' } };
+    await api('/definitions', {
+      definitions: [
+        ...['quick', 'thorough'].map((slug) => ({ kind: 'AgentProvider', slug, type: 'command', command: ['true'] })),
+        { ...agent, slug: 'plan' },
+        { ...agent, slug: 'review', providers: ['quick'] },
+        process('assisted', {
+          elements: [
+            { id: 'hold', type: 'timer', delay: '1h', next: ['plan'] },
+            { id: 'plan', type: 'task', action: 'plan', next: ['review'] },
+            { id: 'review', type: 'task', action: 'review' },
+          ],
+        }),
+      ],
+    });
+    const page = await startPage('assisted');
+    await page.getByText('Not ready. Mend the provider of plan.').waitFor();
+    await page.locator('.start-field').getByText('The agent task plan needs a provider.').waitFor();
+    expect(await flawsOf(page)).toEqual([]);
+    await page.getByLabel('Agent provider').first().selectOption('thorough');
+    await button(page, 'Start').click();
+    expect(await page.getByRole('dialog').innerText()).toMatch(/provider of plan\s+thorough/);
+    const sent = page.waitForRequest(/\/run$/);
+    await inDialog(page, 'Start').click();
+    await page.waitForURL(/#\/runs\//);
+    expect((await sent).postDataJSON().agentProviderRefs).toEqual({ plan: 'thorough', review: 'quick' });
+  });
+
   it('starts one run when the answer is lost and the start is sent again', async () => {
     const page = await startPage('once');
     await page.route(/\/run$/, (route) => route.fetch().then(() => route.abort()), { times: 1 });

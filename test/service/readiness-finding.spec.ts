@@ -47,6 +47,7 @@ describe('curated_get_processes', () => {
         properties: PROPERTIES,
         contextPaths: ['place.zone'],
         contextPathsComplete: false,
+        model: 'none',
       },
     ]);
   });
@@ -57,7 +58,15 @@ describe('curated_get_processes', () => {
     expect([row.contextPaths, row.contextPathsComplete]).toEqual([['place.zone', 'stage'], true]);
     const properties = [{ name: 'count', type: 'number', default: 1, required: false }];
     expect(row.steps).toEqual([
-      { uuid: 'mark', name: 'mark', action: 'mark', skippable: false, approvalRequired: true, properties },
+      {
+        uuid: 'mark',
+        name: 'mark',
+        action: 'mark',
+        skippable: false,
+        approvalRequired: true,
+        model: 'none',
+        properties,
+      },
     ]);
   });
 

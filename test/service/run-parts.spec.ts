@@ -31,11 +31,11 @@ describe('get_run_graph', () => {
     const run = await waitingRun();
     await lens.apply(deploy());
     expect((await part('graph', run, {}, 'vic')).elements).toEqual([
-      { id: 'each', type: 'loop', next: ['which'], body: 'note', status: 'Success' },
-      { id: 'note', type: 'task', next: [], status: 'Success' },
-      { id: 'which', type: 'exclusive', next: ['other', 'ship'], status: 'Success', chosen: ['ship'] },
-      { id: 'other', type: 'task', next: [], status: null },
-      { id: 'ship', type: 'task', next: [], status: 'Unapproved' },
+      { id: 'each', type: 'loop', model: 'none', next: ['which'], body: 'note', status: 'Success' },
+      { id: 'note', type: 'task', model: 'none', next: [], status: 'Success' },
+      { id: 'which', type: 'exclusive', model: 'none', next: ['other', 'ship'], status: 'Success', chosen: ['ship'] },
+      { id: 'other', type: 'task', model: 'none', next: [], status: null },
+      { id: 'ship', type: 'task', model: 'none', next: [], status: 'Unapproved' },
     ]);
     expect((await part('graph', run, { asOf: '1' })).elements.at(-1).status).toBeNull();
     expect((await refusalOf(part('graph', run, {}, 'sam'))).status).toBe(404);

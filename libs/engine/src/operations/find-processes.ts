@@ -13,6 +13,8 @@ import { callable } from '#runs/diagnosis/next-calls';
 import { compareText } from '#runs/state/final-of';
 import type { EngineServices } from '../engine-services.js';
 import { planFor } from '../plan/current-plan.js';
+import { modelNeeds, mostOf } from '../plan/model-needs.js';
+import type { ModelNeed } from '../plan/model-needs.js';
 import { approvalOf, isSkippable, tasksOf } from '../plan/plan.js';
 import type { Plan } from '../plan/plan.js';
 import { contextPaths, usesIn } from '../plan/template-uses.js';
@@ -36,6 +38,7 @@ export interface StepRow {
   action: string;
   skippable: boolean;
   approvalRequired: boolean;
+  model: ModelNeed;
   /** For an agent task. */
   providers?: string[];
   defaultProvider?: string;
@@ -45,6 +48,7 @@ export interface StepRow {
 export interface ProcessRow extends Identity {
   resources: string[];
   properties: NamedParameter[];
+  model: ModelNeed;
   contextPaths: string[];
   contextPathsComplete: boolean;
   steps?: StepRow[];
@@ -92,12 +96,14 @@ function boundTo({ catalog }: EngineServices, runsOn: (resource: string) => bool
 }
 
 export function stepsOf(viewpoint: Viewpoint, plan: Plan): StepRow[] {
+  const needs = modelNeeds(plan);
   return tasksOf(plan).map(({ node, action }) => ({
     uuid: node.id,
     name: node.element.name ?? action.name ?? node.id,
     action: action.slug,
     skippable: isSkippable(plan, node),
     approvalRequired: approvalOf(plan, node) !== undefined,
+    model: needs.get(node.id)!,
     properties: parametersOf(viewpoint, action.parameters, node.element.with),
     ...(action.type === 'agent' && providersFor(action, viewpoint.catalog)),
   }));
@@ -131,6 +137,7 @@ export const curatedGetProcesses: Operation<ProcessesInput, EngineServices> = {
           ...identityOf(process),
           resources: process.resources!.filter(sees),
           properties: parametersOf(viewpoint, process.parameters),
+          model: mostOf([...modelNeeds(plan).values()]),
           contextPaths: paths,
           contextPathsComplete:
             all.every(({ dynamic, path }) => !dynamic && path.length > 1) &&

@@ -16,7 +16,7 @@ export interface StartForm {
   process: Identity;
   entity: { uuid: string; resource: string; key: string };
   properties: NamedParameter[];
-  /** The tasks that take values or need an approval. */
+  /** The tasks that take values or a provider, or need an approval. */
   tasks: StepRow[];
   /** `name` is what a blocker calls it, and `keys` is where it stands in the context. */
   context: { name: string; keys: string[]; isList: boolean; required: boolean }[];
@@ -33,7 +33,7 @@ class FormInput extends Budgeted {
 export const getStartForm: Operation<FormInput, EngineServices> = {
   name: 'get_start_form',
   description:
-    'All that a start of a process on an entity takes: parameters, values by task, context, and what can be skipped.',
+    'All that a start of a process on an entity takes: parameters, values and providers by task, context, and what can be skipped.',
   kind: 'read',
   collection: 'explore',
   permission: 'control:processes',
@@ -52,7 +52,8 @@ export const getStartForm: Operation<FormInput, EngineServices> = {
       entity: { uuid: entity.uuid, resource: entity.resource, key: keyOf(entity) },
       properties: parametersOf(viewpoint, process.parameters),
       tasks: stepsOf(viewpoint, plan).filter(
-        ({ properties, approvalRequired }) => properties.length > 0 || approvalRequired,
+        ({ properties, providers, approvalRequired }) =>
+          properties.length > 0 || providers !== undefined || approvalRequired,
       ),
       context: [...needed, ...contextReads(uses).filter(({ name }) => !needed.some((read) => read.name === name))].map(
         (read, i) => Object.assign(read, { required: i < needed.length }),

@@ -5,7 +5,8 @@ import { Hint } from '../../ui/hint.js';
 import { SetCredential } from '../profile/credentials.js';
 import type { Field } from './values.js';
 
-export function isAbout({ code, field }: Blocker, { path, called }: Field): boolean {
+export function isAbout({ code, field }: Blocker, { path, called, task }: Field): boolean {
+  if (path[0] === 'agentProviderRefs') return code === 'AGENT_PROVIDER_MISSING' && field === task;
   return field === called && (path[0] === 'context' ? code === 'CONTEXT_MISSING' : code.startsWith('PARAMETER_'));
 }
 

@@ -1,5 +1,5 @@
 import type { Parameter } from '#catalog/process-definitions';
-import type { NamedParameter } from '#engine/operations/find-processes';
+import type { NamedParameter, StepRow } from '#engine/operations/find-processes';
 import type { StartForm } from '#engine/operations/get-start-form';
 import type { JsonObject } from '#operations/json';
 
@@ -8,7 +8,7 @@ export interface Field extends Parameter {
   label: string;
   /** Where its value stands in the body of a start. */
   path: string[];
-  /** What a blocker's `field` calls it. */
+  /** What a blocker's `field` calls it, unless it is the choice of a provider. */
   called: string;
   task?: string;
 }
@@ -28,12 +28,23 @@ function fieldAt(path: string[], { name, ...parameter }: NamedParameter, task?: 
   return { ...parameter, id: JSON.stringify(path), label: name, path, called: task ? `${task}.${name}` : name, task };
 }
 
+function fieldsOfTask({ uuid, properties, providers, defaultProvider }: StepRow): Field[] {
+  const own = properties.map((one) => fieldAt(['actions', uuid, one.name], one, uuid));
+  if (!providers) return own;
+  const choice = fieldAt(
+    ['agentProviderRefs', uuid],
+    { name: 'Agent provider', type: 'enum', values: providers, default: defaultProvider, required: true },
+    uuid,
+  );
+  return [{ ...choice, called: `the provider of ${uuid}` }, ...own];
+}
+
 /** A value comes before those that stand inside it. */
 export function fieldsOf({ properties, tasks, context, contextComplete }: StartForm): Field[] {
   const description = 'A JSON object. This process reads paths that are known only as it runs.';
   return [
     ...properties.map((one) => fieldAt(['selectedProperties', one.name], one)),
-    ...tasks.flatMap(({ uuid, properties: own }) => own.map((one) => fieldAt(['actions', uuid, one.name], one, uuid))),
+    ...tasks.flatMap(fieldsOfTask),
     ...(contextComplete ? [] : [fieldAt(['context'], { name: 'Other context', type: 'json', description })]),
     ...context.map(({ name, keys, isList, required }) =>
       fieldAt(['context', ...keys], { name, type: isList ? 'list' : 'string', required }),

@@ -1,7 +1,7 @@
 import { Graph as Layout, layout } from '@dagrejs/dagre';
 import { useEffect, useMemo, useRef } from 'react';
 import type { ReactNode } from 'react';
-import type { GraphAnswer, GraphElement } from '#runs/diagnosis/get-run-graph';
+import type { GraphAnswer, GraphElement } from '#engine/operations/get-run-graph';
 import { linkHere } from '../../../place.js';
 import { useAnswer } from '../../../queries.js';
 import { toneOf } from '../../../ui/facts.js';

@@ -1,16 +1,21 @@
-import type { Element, Process } from '#catalog/process-definitions';
+import type { Element } from '#catalog/process-definitions';
 import type { Operation } from '#operations/operation';
 import { fitRows } from '#operations/paging';
-import { PLAN_STREAM } from '../engine-events.js';
-import type { RunServices } from '../run-services.js';
-import { withKeptSteps } from '../state/kept-steps.js';
-import { stepStatus } from '../state/progress.js';
-import type { StepStatus } from '../statuses.js';
-import { findRun } from '../visibility.js';
-import { MomentInput, momentOf } from './moment.js';
+import { PLAN_STREAM } from '#runs/engine-events';
+import type { RunServices } from '#runs/run-services';
+import { withKeptSteps } from '#runs/state/kept-steps';
+import { stepStatus } from '#runs/state/progress';
+import type { StepStatus } from '#runs/statuses';
+import { findRun } from '#runs/visibility';
+import { MomentInput, momentOf } from '#runs/diagnosis/moment';
+import { modelNeeds } from '../plan/model-needs.js';
+import type { ModelNeed } from '../plan/model-needs.js';
+import { planOf } from '../plan/plan.js';
+import type { Pinned } from '../plan/plan.js';
 
 export interface GraphElement extends Pick<Element, 'id' | 'type' | 'body'> {
   next: string[];
+  model: ModelNeed;
   /** Null where the run has not come to it. Inside a loop, that of its last round. */
   status: StepStatus | null;
   /** Those of `next` that a gateway chose. */
@@ -27,7 +32,7 @@ export interface GraphAnswer {
 export const getRunGraph: Operation<MomentInput, RunServices> = {
   name: 'get_run_graph',
   description:
-    'The shape of the process that a run pinned: its elements with their types, edges and statuses, and no requests or conditions. A run that another system executes has none.',
+    'The shape of the process that a run pinned: its elements with their types, edges, statuses and need of a model, and no requests or conditions. A run that another system executes has none.',
   kind: 'read',
   collection: 'explore',
   route: { method: 'GET', path: '/process-runs/:run_uuid/graph' },
@@ -47,12 +52,14 @@ export const getRunGraph: Operation<MomentInput, RunServices> = {
         return [step.id.replace(/\[.*/, ''), { status: stepStatus(attempt, step), chosen: route }];
       }),
     );
-    const { elements = [] } = (pinned.data as { process: Process }).process;
+    const plan = planOf(pinned.data as Pinned);
+    const [{ elements = [] }, needs] = [plan.process, modelNeeds(plan)];
     const all = elements.map(({ id, type, body, cases = [], next = [] }): GraphElement => ({
       id,
       type,
       next: [...new Set([...cases.map((branch) => branch.next), ...next])],
       body,
+      model: needs.get(id)!,
       status: null,
       ...outcomes.get(id),
     }));

@@ -18,12 +18,19 @@ export interface Capabilities {
   tools: Support;
 }
 
+export interface Usage {
+  inputTokens?: number;
+  outputTokens?: number;
+  costUsd?: number;
+}
+
 /** What an agent does, in the same words for every provider. */
 export type AgentEvent =
   | { type: 'session'; id: string }
   | { type: 'message'; text: string }
   | { type: 'tool'; name: string; detail?: string }
-  | { type: 'usage'; inputTokens?: number; outputTokens?: number; costUsd?: number }
+  /** Since the last such event. */
+  | ({ type: 'usage' } & Usage)
   /** Its proposal, which should be `{attempt, result}`. The last one counts. */
   | { type: 'answer'; value: unknown }
   /** The task has failed, and why. Trouble that the agent gets over is a message. */
@@ -60,6 +67,8 @@ export interface Launch {
   input: string;
   /** Written to standard input before any signal is sent. */
   cancel?: string;
+  /** The provider's own `env` overrides it. */
+  env?: Record<string, string>;
   /** By name: files that are put into the scratch folder first. */
   files?: Record<string, string>;
 }
@@ -76,6 +85,9 @@ export interface Adapter {
   resume(session: string, assignment: Assignment, provider: AgentProvider, scratch: string): Launch;
   /** Where that is native. */
   status?(session: string | undefined, attempt: string): Launch;
-  /** A reader for one run of the program. It is given each line of output that is a JSON object. */
-  reader(): (line: JsonObject) => AgentEvent[];
+  /**
+   * A reader for one run of the program. It is given each line of output that is a JSON object. `spent` is what the
+   * conversation's earlier tries used, for a provider that reports running totals.
+   */
+  reader(spent?: Usage): (line: JsonObject) => AgentEvent[];
 }

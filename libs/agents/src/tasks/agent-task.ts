@@ -105,6 +105,7 @@ class AgentTask {
         provider,
         cwd,
         env: { RUNLENS_TOKEN: secret },
+        spent: this.tries.flatMap((other) => (resumes && other.session === resumes && other.usage) || []),
         launch: (scratch) =>
           resumes
             ? adapter.resume(resumes, assignment, provider, scratch)

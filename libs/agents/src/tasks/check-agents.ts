@@ -21,6 +21,8 @@ function checkProvider(provider: AgentProvider): void {
     throw new InputFault([], 'A provider takes no templates.', "Put what varies into the action's prompt.");
   if (supports && type !== 'command')
     throw new InputFault(['supports'], `What ${type} supports is known.`, 'Remove supports.');
+  if (type === 'command' && (provider.flags ?? provider.roleFlags))
+    throw new InputFault([], 'flags and roleFlags are for a vendor type.', 'Put the arguments into command.');
   checkCommand({ ...provider, command });
 }
 

@@ -10,8 +10,7 @@ import { shorten } from '#evidence/clean';
 import type { Redactor } from '#evidence/redactor';
 import { isObject } from '#operations/json';
 import { ADAPTERS } from '../providers/adapters.js';
-import type { AgentEvent, Launch } from '../providers/adapter.js';
-import type { Usage } from './journal.js';
+import type { AgentEvent, Launch, Usage } from '../providers/adapter.js';
 
 const DETAIL_LENGTH = 300;
 const SESSION_ID = /^\w[\w.:/-]{0,199}$/;
@@ -20,6 +19,8 @@ export interface Conversation {
   provider: AgentProvider;
   cwd: string;
   env?: Record<string, string>;
+  /** What each earlier try of a resumed conversation used. */
+  spent?: Usage[];
   launch(this: void, scratch: string): Launch;
   /** Nothing further is read until it resolves. */
   onSession?(this: void, id: string): Promise<void>;
@@ -42,8 +43,8 @@ function lineOf(event: AgentEvent, redactor: Redactor): string | undefined {
   return `> ${event.name} ${shorten(redactor.text(event.detail ?? '').replaceAll(/\s+/g, ' '), DETAIL_LENGTH)}`.trim();
 }
 
-function added(sum: Usage = {}, { type: _type, ...more }: AgentEvent & { type: 'usage' }): Usage {
-  const known = Object.entries<number | undefined>(more).filter(([, amount]) => amount !== undefined);
+function added(sum: Usage = {}, { inputTokens, outputTokens, costUsd }: Usage): Usage {
+  const known = Object.entries({ inputTokens, outputTokens, costUsd }).filter(([, amount]) => amount !== undefined);
   return {
     ...sum,
     ...Object.fromEntries(known.map(([name, amount]) => [name, (sum[name as keyof Usage] ?? 0) + amount!])),
@@ -52,9 +53,9 @@ function added(sum: Usage = {}, { type: _type, ...more }: AgentEvent & { type: '
 
 /** Runs the provider's program once. What the agent says and does becomes the step's log. */
 export async function converse(job: Job, known: Redactor, conversation: Conversation): Promise<Heard> {
-  const { provider, cwd, env, launch, onSession } = conversation;
+  const { provider, cwd, env, spent = [], launch, onSession } = conversation;
   const adapter = ADAPTERS[provider.type];
-  const [read, heard] = [adapter.reader(), {} as Omit<Heard, 'exit'>];
+  const [read, heard] = [adapter.reader(spent.reduce(added, {})), {} as Omit<Heard, 'exit'>];
   let session: string | undefined;
   const hear = async (lines: string): Promise<void> => {
     for (const line of lines.split('\n').filter((own) => own.trim())) {
@@ -75,9 +76,12 @@ export async function converse(job: Job, known: Redactor, conversation: Conversa
   };
   const scratch = await mkdtemp(join(tmpdir(), 'runlens-agent-'));
   try {
-    const { args, input, cancel, files = {} } = launch(scratch);
+    const { args, input, cancel, files = {}, env: defaults } = launch(scratch);
     for (const [name, text] of Object.entries(files)) await writeFile(join(scratch, name), text);
-    const effect = { argv: [...(provider.command ?? adapter.program!), ...args], env: { ...provider.env, ...env } };
+    const effect = {
+      argv: [...(provider.command ?? adapter.program!), ...args],
+      env: { ...defaults, ...provider.env, ...env },
+    };
     job.beforeSend();
     if (job.signal.aborted)
       return { exit: { kind: 'absent', message: 'It was cut off before its agent was started.' } };

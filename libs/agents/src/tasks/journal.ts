@@ -3,7 +3,7 @@ import type { EventLog } from '#event-log/event-log';
 import { WriteQueue } from '#event-log/write-queue';
 import type { TaskGrant } from '#operations/caller';
 import { AGENT_STREAM as PREFIX } from '#runs/engine-events';
-import type { AgentEvent } from '../providers/adapter.js';
+import type { Usage } from '../providers/adapter.js';
 
 /** A text that an agent was given. The journal keeps its hash, and never the text. */
 export interface Given {
@@ -13,8 +13,6 @@ export interface Given {
   hash: string | null;
   bytes: number;
 }
-
-export type Usage = Omit<AgentEvent & { type: 'usage' }, 'type'>;
 
 interface Begun {
   /** The same for the tries of one task. */

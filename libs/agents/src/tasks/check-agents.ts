@@ -23,7 +23,7 @@ function checkProvider(provider: AgentProvider): void {
     throw new InputFault(['supports'], `What ${type} supports is known.`, 'Remove supports.');
   if (type === 'command' && (provider.flags ?? provider.roleFlags))
     throw new InputFault([], 'flags and roleFlags are for a vendor type.', 'Put the arguments into command.');
-  checkCommand({ ...provider, command });
+  checkCommand(Object.assign({}, provider, { command }));
 }
 
 function checkAction({ role, prompt, result, providers, collections = [], credentials = [] }: Action): void {

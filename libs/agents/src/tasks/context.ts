@@ -63,7 +63,7 @@ export function storedText(source: ContextSource, { catalog, rights, store, reda
   if (!entity)
     throw missing(`The document ${quote(source.document)} is not found, or no access.`, 'Define it as an entity.');
   const value = at(entity.properties, source.property ?? DEFAULT_PROPERTY);
-  return textOf(value, { ...source, document: keyOf(entity) }, redactor);
+  return textOf(value, Object.assign({}, source, { document: keyOf(entity) }), redactor);
 }
 
 export async function fileText(source: ContextSource, folder: string, redactor: Redactor): Promise<Text> {

@@ -13,11 +13,10 @@ export function itemsFor({ agentContext }: Process, role: Role): ContextItem[] {
 export function rendered(item: ContextItem, variables: Variables): ContextSource {
   const { document, file } = item;
   try {
-    return {
-      ...item,
+    return Object.assign({}, item, {
       document: document && renderText(document, variables),
       file: file && renderText(file, variables),
-    };
+    });
   } catch (error) {
     throw error instanceof StepFault ? missing(error.message, 'Give that value.') : error;
   }

@@ -101,6 +101,17 @@ describe('an approval', () => {
     for (const as of ['ann', 'bob']) expect((await refusalOf(decide(run, 'approve', as))).status).toBe(403);
   });
 
+  it('of a retry is not given by a call that was offered for the attempt before', async () => {
+    const run = await awaiting();
+    const [old] = await answersFor(run, 'admin');
+    await decide(run, 'reject', 'bob');
+    lens.clock.now += 1;
+    await control(run, 'retry');
+    expect(await refusalOf(lens.call(old.tool, old.arguments))).toMatchObject({ status: 409, code: 'NOT_WAITING' });
+    await lens.call(old.tool, (await answersFor(run, 'admin'))[0].arguments);
+    expect((await ended(run)).status).toBe('Completed');
+  });
+
   it('ends its step as Timeout when its time is up', async () => {
     const run = await awaiting({ timeout: '4h' });
     expect((await wait(run)).waitingOn[0].until).toBe('2026-05-25T16:00:00.000Z');

@@ -44,11 +44,12 @@ export type Command =
       by: string;
       comment?: string;
       element?: string;
+      since?: string;
       outcome: (typeof SETTLEMENTS)[number];
       response?: JsonObject;
       uses?: Uses;
     }
-  | { type: 'answer'; by: Person; comment?: string; element?: string; answer: string };
+  | { type: 'answer'; by: Person; comment?: string; element?: string; since?: string; answer: string };
 
 export interface Decision {
   events: Event[];
@@ -86,16 +87,25 @@ function choose(state: Execution, candidates: Node[], element: string | undefine
   );
 }
 
+/** An answer that was meant for one wait must not pass to a later one of the same step. */
+function checkSince(state: Execution, node: Node, since: string | undefined): void {
+  const { askedAt } = state.steps.get(node.id)!;
+  if (since === undefined || Date.parse(since) === askedAt) return;
+  const message = `${stepIdOf(state, node)} has been waiting since ${isoTime(askedAt)}, and the answer is to another wait.`;
+  throw new Refusal(409, 'NOT_WAITING', message, 'get_process_run shows what the run waits on now.');
+}
+
 function asking(state: Execution, element: string | undefined): Node {
   return choose(state, nodesIn(state, 'approving', 'deciding'), element, 'waiting for an approval or a decision');
 }
 
 function answerEvents(
   state: Execution,
-  { by, comment, element, answer: given }: Command & { type: 'answer' },
+  { by, comment, element, since, answer: given }: Command & { type: 'answer' },
   now: number,
 ): EngineEvent[] {
   const node = asking(state, element);
+  checkSince(state, node, since);
   const fields = stepFields(state, node);
   const approval = approvalOf(state.plan, node);
   const { approvedBy = [], dueAt = Infinity } = state.steps.get(node.id)!;
@@ -138,10 +148,11 @@ function answerEvents(
 
 function settleEvents(
   state: Execution,
-  { by, comment, element, outcome, response, uses }: Command & { type: 'settle' },
+  { by, comment, element, since, outcome, response, uses }: Command & { type: 'settle' },
   now: number,
 ): EngineEvent[] {
   const node = choose(state, nodesIn(state, 'inDoubt'), element, 'in doubt');
+  checkSince(state, node, since);
   const message = `${by} settled it as ${outcome}${comment ? `: ${comment}` : '.'}`;
   const outcomes: Record<typeof outcome, Outcome> = {
     applied: { kind: 'success', response: response ?? null, uses },

@@ -75,6 +75,7 @@ function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded }: Exe
       return {
         ...step,
         phase: 'approving',
+        askedAt: event.at,
         approvedBy: [],
         dueAt: event.facts.until ? Date.parse(event.facts.until) : undefined,
       };
@@ -105,7 +106,7 @@ function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded }: Exe
     case 'TimerSet':
       return { ...step, phase: 'timing', dueAt: Date.parse(event.facts.until) };
     case 'DecisionRequested':
-      return { ...step, phase: 'deciding' };
+      return { ...step, phase: 'deciding', askedAt: event.at };
     case 'StepInterrupted':
       return {
         ...step,
@@ -115,7 +116,7 @@ function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded }: Exe
         unanswered: step.unanswered + Number(!event.blameless),
       };
     case 'StepInDoubt':
-      return { ...step, phase: 'inDoubt', leaseUntil: undefined };
+      return { ...step, phase: 'inDoubt', askedAt: event.at, leaseUntil: undefined };
     case 'EntityUpdateDue':
       return { ...step, phase: 'updating', update: event.update };
     case 'RetryScheduled':

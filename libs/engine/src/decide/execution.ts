@@ -42,6 +42,8 @@ export interface StepState {
   dueAt?: number;
   /** Until when the worker that has its effect or its probe counts as alive. */
   leaseUntil?: number;
+  /** When a person was last asked about it. */
+  askedAt?: number;
   approvedBy?: string[];
   effect?: Effect;
   /** The action's parameters as the effect had them. */

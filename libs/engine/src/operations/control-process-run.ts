@@ -18,6 +18,7 @@ import type { EngineServices } from '../engine-services.js';
 import { checkControl } from './start-subject.js';
 import { unquoted } from './unquoted.js';
 
+const SINCE = 'From waitingOn. With it, a later wait of that step is not answered.';
 const ELEMENT = 'The step, where several wait.';
 /** Longer than a command is given to end after SIGTERM. */
 const STOP_WAIT_SECONDS = 5;
@@ -58,6 +59,7 @@ class ControlBody {
   @Required(oneOf(CONTROLS)) action!: Control;
   @Optional(text(2000)) comment?: string;
   @Optional(text(), `To settle. ${ELEMENT}`) element?: string;
+  @Optional(text(), `To settle. ${SINCE}`) since?: string;
   @Optional(oneOf(SETTLEMENTS), 'To settle. notApplied sends the effect again; failed leaves it unknown.')
   outcome?: (typeof SETTLEMENTS)[number];
   @Optional(unquoted(jsonObject), 'With applied: what store rules read as response.') response?: JsonObject;
@@ -80,11 +82,14 @@ export const controlProcessRun: Operation<ControlInput, EngineServices> = {
   unshown: ['response', 'comment'],
   route: { method: 'POST', path: '/process-runs/:run_uuid/control' },
   input: ControlInput,
-  handle({ run_uuid: reference, body: { action, comment, element, outcome, response } }, caller, services) {
+  handle({ run_uuid: reference, body: { action, comment, element, since, outcome, response } }, caller, services) {
     if (action === 'settle' && !outcome)
       throw invalid('settle needs an outcome.', `Set body.outcome to one of ${SETTLEMENTS.join(', ')}.`);
-    if (action !== 'settle' && (element ?? outcome ?? response)) {
-      throw invalid(`${action} takes no element, outcome or response.`, 'Leave them out: it applies to the whole run.');
+    if (action !== 'settle' && (element ?? since ?? outcome ?? response)) {
+      throw invalid(
+        `${action} takes no element, since, outcome or response.`,
+        'Leave them out: it applies to the whole run.',
+      );
     }
     if (response && outcome !== 'applied')
       throw invalid(`${outcome} takes no response.`, 'Leave it out, or settle it as applied.');
@@ -95,7 +100,7 @@ export const controlProcessRun: Operation<ControlInput, EngineServices> = {
       const { state } = await engine.submit(
         uuid,
         action === 'settle'
-          ? { type: action, by, comment, element, outcome: outcome!, response }
+          ? { type: action, by, comment, element, since, outcome: outcome!, response }
           : { type: action, by, comment },
       );
       // A stopped run ends once its effects are cut off, and the answer should tell of that end.
@@ -107,6 +112,7 @@ export const controlProcessRun: Operation<ControlInput, EngineServices> = {
 class DecideBody {
   @Required(text(), 'approve or reject; for a decision element, one of its answers.') decision!: string;
   @Optional(text(), ELEMENT) element?: string;
+  @Optional(text(), SINCE) since?: string;
   @Optional(text(2000)) comment?: string;
 }
 
@@ -125,10 +131,10 @@ export const decideApproval: Operation<DecideInput, EngineServices> = {
   unshown: ['comment'],
   route: { method: 'POST', path: '/process-runs/:run_uuid/decision' },
   input: DecideInput,
-  handle: ({ run_uuid: reference, body: { decision: answer, element, comment } }, caller, services) =>
+  handle: ({ run_uuid: reference, body: { decision: answer, element, since, comment } }, caller, services) =>
     controlling(reference, caller, services, async ({ uuid }) => {
       // A refused answer stores nothing, so with no worker an approval that has lapsed would be asked for ever.
       await services.engine.submit(uuid, { type: 'tick' });
-      await services.engine.submit(uuid, { type: 'answer', by: caller, answer, element, comment });
+      await services.engine.submit(uuid, { type: 'answer', by: caller, answer, element, since, comment });
     }),
 };

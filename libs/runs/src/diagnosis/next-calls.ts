@@ -1,4 +1,5 @@
 import type { Caller, Target } from '#operations/caller';
+import { isoTime } from '#operations/duration';
 import type { JsonObject } from '#operations/json';
 import { refusalToDecide } from '../control/deciders.js';
 import { allowedControls } from '../control/transitions.js';
@@ -47,16 +48,21 @@ export function callable(calls: NextCall[], { tools }: Caller): NextCall[] {
 }
 
 function answersTo(element: string, ask: Ask, caller: Caller): [tool: string, body: JsonObject, why: string][] {
+  const since = isoTime(ask.at);
   if (ask.kind === 'settlement') {
     return Object.entries(SETTLE_WHY).map(([outcome, why]) => [
       'control_process_run',
-      { action: 'settle', element, outcome },
+      { action: 'settle', element, since, outcome },
       why,
     ]);
   }
   if (refusalToDecide(ask.approvers, ask.kind === 'approval' ? ask.approvedBy : [], caller)) return [];
   const answers = ask.kind === 'approval' ? ['approve', 'reject'] : ask.answers.slice(0, LISTED_ANSWERS);
-  return answers.map((decision) => ['decide_approval', { element, decision }, `You may answer this ${ask.kind}.`]);
+  return answers.map((decision) => [
+    'decide_approval',
+    { element, since, decision },
+    `You may answer this ${ask.kind}.`,
+  ]);
 }
 
 type Standpoint = Pick<Outlook, 'run' | 'attempt' | 'entity' | 'caller'>;

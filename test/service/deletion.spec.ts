@@ -24,6 +24,7 @@ const SPARES: Record<string, object> = {
   Action: { type: 'noop' },
   Process: { resources: ['services'], elements: [task('a')] },
   AgentProvider: { type: 'codex' },
+  ServiceTemplate: { templateId: 'api', version: '1.0', source: 'templates/api', values: { port: { type: 'number' } } },
   Source: { type: 'gitlab', path: 'acme' },
   Notification: { format: 'slack', urlSecret: 'hook', team: 'leads' },
 };

@@ -99,6 +99,11 @@ async function build(lens: Lens, own: World, exists: (key: string) => boolean) {
     const start = { process: 'deploy', entity: key, properties: { peer: key }, idempotency_key: key };
     if (deploys) engineRuns[key] = (await lens.call('curated_run_process', start)).instanceUUID;
   }
+  const skill = { path: 'SKILL.md', text: '---\nname: a\ndescription: b\n---' };
+  const values = { peer: { type: 'entity', resource: 'services' } };
+  await lens.apply({ kind: 'ServiceTemplate', slug: 't', templateId: 't', version: '1', source: 't', values });
+  lens.clock.now = NOW;
+  await lens.call('install_skill', { body: { files: [skill] } });
   lens.clock.now = NOW + 1000;
   return engineRuns;
 }
@@ -182,6 +187,11 @@ function callsFor(runs: string[], entities: string[], start = ''): Record<string
     get_run_store: byRun,
     get_agent_tasks: byRun,
     get_agent_providers: [{}],
+    curated_get_skills: [{}],
+    curated_get_skill: [{ name: 'a' }],
+    curated_get_skill_file: [{ name: 'a', path: 'SKILL.md' }],
+    list_skills: [{}],
+    curated_get_service_templates: [{}],
     wait_process_run: each(runs, (run_uuid) => ({ run_uuid, timeoutSeconds: 0 })),
     curated_get_process_instance: each(runs, (instance_uuid) => ({ instance_uuid })),
     describe_me: [{}],
@@ -272,5 +282,12 @@ it('answers a user the same whether or not hidden entities and their runs exist'
   await fc.assert(property, { seed: 1, numRuns: Number(process.env.WORLDS ?? 15), endOnFailure: true });
   // The rest need a global right or a held call, and are refused alike.
   const refused = Object.keys(callsFor([], [])).filter((tool) => !answered.has(tool));
-  expect(refused).toEqual(['get_metrics', 'list_tokens', 'query_audit', 'verify_store', 'get_confirmation']);
+  expect(refused).toEqual([
+    'list_skills',
+    'get_metrics',
+    'list_tokens',
+    'query_audit',
+    'verify_store',
+    'get_confirmation',
+  ]);
 }, 600_000);

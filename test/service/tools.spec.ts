@@ -118,6 +118,10 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
   await call('get_resource_entities', { resource_uuid: 'services' });
   await call('set_secret', { name: 'key', body: { value: 'long enough' } });
   await call('delete_secret', { name: 'key' });
+  await call('install_skill', { body: { files: [{ path: 'SKILL.md', text: '---\nname: a\ndescription: b\n---' }] } });
+  await call('update_skill', { name: 'a', body: { version: '1', labels: ['stable'] } });
+  await call('curated_get_skill', { name: 'a' });
+  await call('curated_get_skill_file', { name: 'a', path: 'SKILL.md' });
   await call('list_definitions', { kind: 'Entity' });
   for (const name of ['get_definition', 'delete_definition'])
     await call(name, { kind: 'Entity', reference: 'billing' });

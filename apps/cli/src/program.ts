@@ -5,6 +5,7 @@ import { addClientCommands } from './client-commands.js';
 import { json, lazily, listed, repeated, whole } from './command-parts.js';
 import { addProcessCommands } from './process-commands.js';
 import { addReplayCommands } from './replay-commands.js';
+import { addSkillCommands } from './skill-commands.js';
 import { addSourceCommands } from './source-commands.js';
 import { addStoreCommands } from './store-commands.js';
 
@@ -129,6 +130,7 @@ export function createProgram(): Command {
     .addOption(json())
     .action(lazily(async () => (await import('./commands/apply.js')).apply));
 
+  addSkillCommands(program);
   addAdminCommands(program);
   addStoreCommands(program);
 

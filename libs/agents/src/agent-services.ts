@@ -2,6 +2,7 @@ import type { Tokens } from '#access/tokens';
 import type { EngineServices } from '#engine/engine-services';
 import type { Caller, TaskGrant } from '#operations/caller';
 import type { Assignment } from './providers/adapter.js';
+import type { Skills } from './skills/skills.js';
 import type { Journal } from './tasks/journal.js';
 import type { ToolServerChoice } from './tasks/tool-server.js';
 
@@ -11,7 +12,9 @@ export interface AgentGround extends EngineServices {
 }
 
 /** This library's views. */
-export interface AgentViews extends AgentGround {}
+export interface AgentViews extends AgentGround {
+  skills: Skills;
+}
 
 export interface AgentSurroundings extends AgentViews {
   /** A user with all that they hold now. */

@@ -1,11 +1,21 @@
 import type { Operation } from '#operations/operation';
 import type { AgentServices } from './agent-services.js';
+import { curatedGetSkill, curatedGetSkillFile, curatedGetSkills } from './skills/curated-skills.js';
+import { installSkill, listSkills, updateSkill } from './skills/skill-operations.js';
 import { curatedRequestContext } from './tasks/curated-request-context.js';
 import { getAgentProviders, getAgentTasks } from './tasks/get-agent-tasks.js';
+import { curatedGetServiceTemplates } from './templates/curated-get-service-templates.js';
 
 /** This library's operations, in the order that tool lists show them. */
 export const AGENT_OPERATIONS: readonly Operation<object, AgentServices>[] = [
   getAgentProviders,
   getAgentTasks,
   curatedRequestContext,
+  curatedGetSkills,
+  curatedGetSkill,
+  curatedGetSkillFile,
+  installSkill,
+  listSkills,
+  updateSkill,
+  curatedGetServiceTemplates,
 ];

@@ -7,6 +7,7 @@ import { Named, Property, resourceSlug, slug } from './definition-parts.js';
 import { Notification } from './notification-definition.js';
 import { Action, Process } from './process-definitions.js';
 import { Retention } from './retention-definition.js';
+import { ServiceTemplate } from './service-template-definition.js';
 import { Source } from './source-definition.js';
 
 /** The user that every store has, and that holds the admin role without a binding. */
@@ -91,10 +92,11 @@ export const KINDS = {
   Retention,
   Notification,
   AgentProvider,
+  ServiceTemplate,
 };
 export type Kind = keyof typeof KINDS;
 /** They hold programs, addresses or shared credentials, so only an admin writes them. */
-export const ADMIN_KINDS: readonly Kind[] = ['Source', 'Retention', 'Notification', 'AgentProvider'];
+export const ADMIN_KINDS: readonly Kind[] = ['Source', 'Retention', 'Notification', 'AgentProvider', 'ServiceTemplate'];
 export type Definition<K extends Kind = Kind> = InstanceType<(typeof KINDS)[K]>;
 /** A definition as the catalog holds it. Its references are keys. */
 export type Defined<K extends Kind = Kind> = Definition<K> & { uuid: string; deleted?: true };

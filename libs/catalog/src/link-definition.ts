@@ -10,7 +10,7 @@ import { OWN_TEAM, isBuiltIn, keyOf } from './definitions.js';
 import type { Defined, Definition, Entity, Kind, RoleBinding } from './definitions.js';
 import { checkDestination } from './notification-definition.js';
 import { slugOf } from './slug.js';
-import type { Action, Deciders, Element, Process } from './process-definitions.js';
+import type { Deciders, Element, Process } from './process-definitions.js';
 
 type Sees = (item: Defined) => boolean;
 type Link = (kind: Kind, reference: string, ...path: Path) => string;
@@ -21,11 +21,11 @@ function linkDeciders(deciders: Pick<Deciders, 'users' | 'teams'> | undefined, l
   deciders.teams &&= deciders.teams.map((team, i) => link('Team', team, ...path, 'teams', i));
 }
 
-function linkParameters({ parameters = {} }: Action | Process, link: Link): void {
+function linkParameters({ parameters = {} }: Pick<Process, 'parameters'>, link: Link, at = 'parameters'): void {
   for (const [name, parameter] of Object.entries(parameters)) {
-    parameter.resource &&= link('Resource', parameter.resource, 'parameters', name, 'resource');
+    parameter.resource &&= link('Resource', parameter.resource, at, name, 'resource');
     if (parameter.type === 'entity' && typeof parameter.default === 'string') {
-      parameter.default = link('Entity', parameter.default, 'parameters', name, 'default');
+      parameter.default = link('Entity', parameter.default, at, name, 'default');
     }
   }
 }
@@ -105,6 +105,9 @@ export function linkDefinition(definition: Definition, all: Definitions, sees: S
       break;
     case 'Collection':
       linkDeciders(definition, link);
+      break;
+    case 'ServiceTemplate':
+      linkParameters({ parameters: definition.values }, link, 'values');
       break;
     case 'Source':
       definition.user = link('User', definition.user, 'user');

@@ -137,7 +137,7 @@ export class Action extends Named {
   @Optional(jsonObject, "The JSON Schema of the agent's result.") result?: JsonObject;
   @Optional(listOf(text()), 'Those that a start may choose. The first is the default.') providers?: string[];
   @Optional(listOf(text()), 'Whose tools the agent may call.') collections?: string[];
-  @Optional(listOf(text(), 50), 'Each NAME or NAME@LABEL.') skills?: string[];
+  @Optional(listOf(text(), 50), 'Each NAME, NAME@LABEL or NAME@VERSION.') skills?: string[];
   @Optional(flag, "It goes on with the run's latest conversation in the same role.") continues?: boolean;
   @Optional(listOf(nested(Credential))) credentials?: Credential[];
   @Optional(nested(Retry)) retry?: Retry;
@@ -252,6 +252,7 @@ export class Process extends Named {
   elements?: Element[];
   @Optional(duration) timeout?: string;
   @Optional(nested(AgentContext), 'What the agents in each role are given.') agentContext?: AgentContext;
+  @Optional(flag, 'Whether context.template must be a service template.') serviceTemplate?: boolean;
   @Optional(integer(1, 10_000), 'How many of its runs may be unfinished at once.') concurrency?: number;
   @Optional(listOf(word), 'The statuses that the entity may have at the start.') entityStatus?: string[];
 }

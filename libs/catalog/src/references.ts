@@ -1,6 +1,9 @@
 import type { Defined, Kind } from './definitions.js';
 
-function namedByParameters({ parameters = {} }: Defined<'Action' | 'Process'>, kind: Kind): (string | undefined)[] {
+function namedByParameters(
+  { parameters = {} }: Pick<Defined<'Process'>, 'parameters'>,
+  kind: Kind,
+): (string | undefined)[] {
   return Object.values(parameters).map(({ type, resource, default: fallback }) => {
     if (kind === 'Resource') return resource;
     return kind === 'Entity' && type === 'entity' && typeof fallback === 'string' ? fallback : undefined;
@@ -25,6 +28,8 @@ export function namesOf(item: Defined, kind: Kind): (string | undefined)[] {
           : kind === 'User'
             ? [item.owner]
             : [];
+    case 'ServiceTemplate':
+      return namedByParameters({ parameters: item.values }, kind);
     case 'Source':
       return people([{ users: [item.user] }]);
     case 'Notification':

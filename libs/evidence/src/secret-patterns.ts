@@ -100,10 +100,16 @@ function maskNamed(text: string): string {
     .replace(VARIABLE, maskVariable);
   if (!PREFIX_HINT.test(masked)) return masked;
   for (const pattern of AFTER_PREFIX) masked = masked.replace(pattern, `$1${MASK}`);
-  return masked.replace(
-    PRIVATE_KEY_BLOCK,
-    (_, head: string, body: string) => head + body.replace(/\S+(?=\r?\n)/g, MASK),
-  );
+  return maskKeyBlocks(masked);
+}
+
+function maskKeyBlocks(text: string): string {
+  return text.replace(PRIVATE_KEY_BLOCK, (_, head: string, body: string) => head + body.replace(/\S+(?=\r?\n)/g, MASK));
+}
+
+/** Masks only what is a secret by its own form, for source code, where `token = read()` must stay as it is. */
+export function maskTokens(text: string): string {
+  return maskKeyBlocks(text.replace(KNOWN_TOKENS, MASK));
 }
 
 function maskEncoded(run: string, index: number, text: string): string {

@@ -31,7 +31,7 @@ import { UNHEALTHY, storageRefusal } from './storage-refusal.js';
 import { openViews } from './views.js';
 
 /** Raise it whenever a view stores something else, or the same events give another row. Views are then rebuilt. */
-const VIEWS_VERSION = 10;
+const VIEWS_VERSION = 11;
 /** How long effects under way may take to finish when the process is asked to stop. */
 export const PATIENCE_MS = 10_000;
 

@@ -69,7 +69,7 @@ class ReadinessInput extends Subject {
   @Optional(unquoted(nested(ReadinessBody)), '', {}) body!: ReadinessBody;
 }
 
-const API_SPELLING: Spelling = {
+export const API_SPELLING: Spelling = {
   holder: 'body',
   parameters: 'selectedProperties',
   actions: 'actions',

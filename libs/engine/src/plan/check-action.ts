@@ -66,10 +66,10 @@ export function checkUse(
   }
 }
 
-export function checkParameters(parameters: Record<string, Parameter> = {}): void {
+export function checkParameters(parameters: Record<string, Parameter> = {}, at = 'parameters'): void {
   for (const [name, parameter] of Object.entries(parameters)) {
     const refuse = (message: string, hint: string): never => {
-      throw new InputFault(['parameters', name], `The parameter ${name} ${message}.`, hint);
+      throw new InputFault([at, name], `The parameter ${name} ${message}.`, hint);
     };
     if (parameter.type === 'enum' && !parameter.values?.length)
       refuse('is an enum without values', 'List them in values.');

@@ -1,32 +1,19 @@
 import type { Definitions } from '#catalog/catalog';
-import type { Parameter } from '#catalog/process-definitions';
-import { canonicalJson, jsonBytes } from '#operations/json';
+import { jsonBytes } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
 import { actionOf, isSkippable, tasksOf } from '../plan/plan.js';
 import type { Plan } from '../plan/plan.js';
 import { contextReads, usesIn } from '../plan/template-uses.js';
-import { howToGive, readValue } from './parameter-value.js';
+import { checkForm } from './check-form.js';
+import type { Form } from './check-form.js';
 import { ANY_VALUE, REPLACE_IT, holdsPlaceholder } from './placeholders.js';
 import { chooseProviders } from './provider-choice.js';
 import { mergeHint } from './start-request.js';
 import type { Blocker, StartRequest, StartValues } from './start-request.js';
 
 const MAX_VALUE_BYTES = 1024 * 1024;
-
-/** The parameters of the process, or of one task's action. */
-interface Form {
-  declared: Record<string, Parameter>;
-  given: JsonObject;
-  /** Where the values stand in the call. */
-  path: string[];
-  task?: string;
-  /** The names that the process itself gives to the action. */
-  fixed?: JsonObject;
-  /** A skipped task needs no values, but a wrong one is still a mistake. */
-  skipped?: boolean;
-}
 
 /** Checks what a start was given, and leaves it in its one spelling in `values`. */
 export class ValueCheck {
@@ -125,48 +112,10 @@ export class ValueCheck {
     return Object.fromEntries(checked);
   }
 
-  private form({ declared, given, path, task, fixed = {}, skipped }: Form): JsonObject {
-    const { spelling, fillDefaults, caller } = this.request;
-    const viewpoint = { catalog: this.catalog, rights: caller.rights };
-    const values: [string, unknown][] = [];
-    const fieldOf = (name: string): string => (task ? `${task}.${name}` : name);
-    const open = Object.keys(declared).filter((name) => !Object.hasOwn(fixed, name));
-    for (const [name, value] of Object.entries(given)) {
-      if (value === null || open.includes(name)) continue;
-      const message = Object.hasOwn(fixed, name)
-        ? `The process sets ${fieldOf(name)} itself.`
-        : `There is no parameter ${quote(fieldOf(name))}.`;
-      this.add(
-        'PARAMETER_INVALID',
-        fieldOf(name),
-        message,
-        `${suggest(name, open)} ${mergeHint(spelling, [...path, name], null)}`,
-      );
-    }
-    for (const name of open) {
-      const parameter = declared[name]!;
-      const { required, readOnly, default: fallback } = parameter;
-      const own = Object.hasOwn(given, name) && given[name] !== '' ? given[name] : null;
-      const value = own ?? ((readOnly || fillDefaults) && !skipped ? fallback : undefined);
-      const refuse = (code: Blocker['code'], message: string, nearest?: string): void => {
-        const { advice, example } = howToGive(parameter, viewpoint);
-        const hint =
-          example === undefined ? [advice] : [nearest, advice, mergeHint(spelling, [...path, name], example)];
-        this.add(code, fieldOf(name), `The parameter ${fieldOf(name)} ${message}.`, hint.filter(Boolean).join(' '));
-      };
-      if (value === undefined) {
-        // An action's default is part of what the process does, so nobody has to ask for it.
-        if (required && !skipped && !(task && fallback !== undefined)) refuse('PARAMETER_MISSING', 'is required');
-        continue;
-      }
-      const read = readValue(name, value, parameter, viewpoint);
-      if (readOnly && canonicalJson(value) !== canonicalJson(fallback)) refuse('PARAMETER_INVALID', 'is read-only');
-      else if ('fault' in read && own === null && parameter.type === 'entity')
-        refuse('PARAMETER_INVALID', 'has a default that is no entity which you may see');
-      else if ('fault' in read) refuse('PARAMETER_INVALID', read.fault, read.hint);
-      else values.push([name, read.value]);
-    }
-    return Object.fromEntries(values);
+  private form(form: Form): JsonObject {
+    const { values, blockers } = checkForm(form, this.request, this.catalog);
+    this.blockers.push(...blockers);
+    return values;
   }
 
   private context(skipped: string[]): void {

@@ -24,6 +24,7 @@ const SPARES: Record<string, object> = {
   Action: { type: 'noop' },
   Process: { resources: ['services'], elements: [task('a')] },
   AgentProvider: { type: 'codex' },
+  ExternalService: { url: 'https://tickets.example.com/api', teams: ['leads'] },
   Source: { type: 'gitlab', path: 'acme' },
   Notification: { format: 'slack', urlSecret: 'hook', team: 'leads' },
 };

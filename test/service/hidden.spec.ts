@@ -182,6 +182,7 @@ function callsFor(runs: string[], entities: string[], start = ''): Record<string
     get_run_store: byRun,
     get_agent_tasks: byRun,
     get_agent_providers: [{}],
+    get_external_services: [{}],
     wait_process_run: each(runs, (run_uuid) => ({ run_uuid, timeoutSeconds: 0 })),
     curated_get_process_instance: each(runs, (instance_uuid) => ({ instance_uuid })),
     describe_me: [{}],

@@ -8,6 +8,7 @@ import { githubRun } from '../support/github-files.js';
 import { refusalOf } from '../support/open-instance.js';
 import type { Lens } from '../support/open-instance.js';
 import { RELEASE, traces } from '../support/otlp-files.js';
+import { httpService, upstreamServer } from '../support/outside.js';
 import { eachWithLens, failedRun } from './fixtures.js';
 import { CATALOG, deploy } from './starts-fixtures.js';
 
@@ -76,7 +77,8 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
     const before = await lens.storedCount();
     const answer = unwrap(await lens.instance.toolbox({ token }).call(name, args)) as any;
     const { kind } = OPERATIONS.find((operation) => operation.name === name)!;
-    expect([name, (await lens.storedCount()) > before]).toEqual([name, kind !== 'read' && name !== 'rebuild_views']);
+    const stores = kind !== 'read' && !['rebuild_views', 'curated_get_external_data'].includes(name);
+    expect([name, (await lens.storedCount()) > before]).toEqual([name, stores]);
     called.add(name);
     return answer;
   };
@@ -146,6 +148,15 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
     { kind: 'Entity', resource: 'notes', slug: 'note', properties: { text: 'Hello' } },
   );
   await call('curated_request_context', { document: 'note', reason: 'To know.' }, agent.secret);
+
+  const [http, mcp] = [await httpService(), await upstreamServer()];
+  await lens.apply(
+    { kind: 'ExternalService', slug: 'tickets', url: http.url },
+    { kind: 'ExternalService', slug: 'wiki', type: 'mcp', url: mcp.url },
+  );
+  await call('curated_get_external_data', { external_service_uuid: 'tickets', api_path: '/' });
+  await call('sync_external_tools', { external_service_uuid: 'wiki' });
+  await Promise.all([http.close(), mcp.close()]);
 
   for (const { name } of OPERATIONS.filter((operation) => !called.has(operation.name))) await call(name);
   expect(called.size).toBe(OPERATIONS.length);

@@ -8,6 +8,7 @@ export function addClientCommands(program: Command): void {
     .description("print an MCP client's configuration, for the data folder or for --url")
     .argument('[client...]', 'claude-code, claude-desktop, cursor, vs-code, lm-studio, opencode or deepseek-harness')
     .option('--allow-write', 'add the operate collection')
+    .option('--portal', 'add the portal collection; without --allow-write, only what reads')
     .action(lazily(async () => (await import('./commands/connect.js')).printConfiguration));
 
   program

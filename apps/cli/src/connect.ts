@@ -2,7 +2,7 @@ import { localConnection } from '#instance/local-connection';
 import { remoteConnection } from '#instance/remote-connection';
 import type { Connection } from '#instance/remote-connection';
 import { storageRefusal } from '#instance/storage-refusal';
-import type { BuiltInCollection } from '#operations/caller';
+import type { Within } from '#operations/caller';
 import type { Page } from '#operations/paging';
 import { unwrap } from '#operations/toolbox';
 import type { Toolbox } from '#operations/toolbox';
@@ -19,11 +19,7 @@ export const ROOMY = { maxBytes: 1_048_576 };
 /** Trouble with the disk needs no stack trace. */
 const onFault = (error: unknown): void => console.error(storageRefusal(error)?.message ?? error);
 
-export function connect(
-  { url, token, as, ...store }: Settings,
-  collections?: readonly BuiltInCollection[],
-  role?: 'worker',
-): Connection {
+export function connect({ url, token, as, ...store }: Settings, collections?: Within, role?: 'worker'): Connection {
   if (url) return remoteConnection(url, { token, collections });
   return localConnection({ ...store, onFault, onNotice: note }, { token, as, collections }, role);
 }

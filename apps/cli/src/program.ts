@@ -116,6 +116,7 @@ export function createProgram(): Command {
     .command('mcp')
     .description('serve MCP over standard input and output, read-only')
     .option('--allow-write', 'add the operate collection')
+    .option('--portal', 'add the portal collection; without --allow-write, only what reads')
     .action(lazily(async () => (await import('./commands/mcp.js')).mcp));
 
   addClientCommands(program);

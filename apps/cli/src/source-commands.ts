@@ -25,6 +25,14 @@ export function addSourceCommands(program: Command): void {
     .action(lazily(async () => (await import('./commands/sync.js')).sync));
 
   program
+    .command('sync-tools')
+    .description('store the tools that another MCP server has now, and say what changed')
+    .argument('<service>', 'an ExternalService of the type mcp')
+    .option('--dry-run', 'store nothing')
+    .addOption(json())
+    .action(lazily(async () => (await import('./commands/sync-tools.js')).syncTools));
+
+  program
     .command('sources')
     .description('list the connected sources, and when each was last synced')
     .addOption(json())

@@ -26,7 +26,7 @@ export class Access {
   constructor(
     private readonly catalog: Catalog,
     private readonly tokens: Tokens,
-    private readonly operations: readonly Operation[],
+    private readonly operations: () => readonly Operation[],
     private readonly rateLimit: RateLimit,
     private readonly now: () => number,
     private readonly isUnfinished: (run: string) => boolean,
@@ -84,14 +84,22 @@ export class Access {
     const rights = this.rights.get(user.slug) ?? rightsOf(user, this.catalog);
     this.rights.set(user.slug, rights);
     const only = token?.collections;
+    const operations = this.operations();
     const origin = { user: user.slug, token: token?.id, within };
     caller = {
       ...origin,
       teams: user.teams ?? [],
       rights,
-      ...toolsOf(user, rights, { only, within }, this.catalog, this.operations),
+      ...toolsOf(user, rights, { only, within }, this.catalog, operations),
       narrowedTo: only && within ? only.filter((name) => within.includes(name)) : (only ?? within),
-      ...(token?.task && heldInTask(token.task, only!, [user, rights], this.catalog, this.operations)),
+      ...(token?.task &&
+        heldInTask(
+          token.task,
+          only!,
+          [user, rights],
+          this.catalog,
+          operations.filter(({ defined }) => defined?.forAgents ?? true),
+        )),
       expiresAt: token?.expiresAt ?? null,
       again: () => this.callerFrom(origin),
     };

@@ -72,7 +72,7 @@ export class Audit {
       kind: operation?.kind,
       via,
       // What a mistyped tool was sent may be a secret that nothing marks as one.
-      arguments: operation ? shownArguments(operation, call.args, ROOM, this.catalog) : null,
+      arguments: operation ? shownArguments(operation, call.args, ROOM, this.catalog, call.secrets?.()) : null,
       status,
       code,
       durationMs: Math.round(durationMs * 10) / 10,

@@ -1,6 +1,6 @@
 import type { Definitions } from '#catalog/catalog';
 import type { Collection, Definition, User } from '#catalog/definitions';
-import { isAdmin } from '#operations/caller';
+import { PORTAL_READS, isAdmin } from '#operations/caller';
 import type { Caller, Rights } from '#operations/caller';
 import type { Operation } from '#operations/operation';
 import { InputFault } from '#operations/parse-input';
@@ -18,10 +18,17 @@ export interface Narrowing {
 }
 
 export function operationsIn({ slug, tools }: Collection, operations: readonly Operation[]): Operation[] {
-  return operations.filter(({ name, collection }) => (tools ? tools.includes(name) : collection === slug));
+  return operations.filter(
+    ({ name, collection, defined }) =>
+      defined?.holders.includes(slug) || (tools ? tools.includes(name) : !defined && collection === slug),
+  );
 }
 
-function mayUse({ enabled = true, users = [], teams = [] }: Collection, user: User): boolean {
+/** With neither users nor teams, it is for everyone. */
+export function mayUse(
+  { enabled = true, users = [], teams = [] }: Pick<Collection, 'enabled' | 'users' | 'teams'>,
+  user: { slug: string; teams?: readonly string[] },
+): boolean {
   return (
     enabled &&
     (users.length + teams.length === 0 || users.includes(user.slug) || teams.some((team) => user.teams?.includes(team)))
@@ -36,17 +43,27 @@ export function toolsOf(
   catalog: Definitions,
   operations: readonly Operation[],
 ): Pick<Caller, 'tools' | 'collections'> {
-  const tools = new Map<string, { confirm: boolean }>();
+  const tools = new Map<string, { confirm: boolean; readsOnly?: true }>();
+  const isWhole = ({ collection }: Operation): boolean => within?.includes(collection) ?? true;
+  const isForReading = (operation: Operation): boolean =>
+    operation.collection === 'portal' &&
+    within!.includes(PORTAL_READS) &&
+    (operation.kind === 'read' || 'onlyReads' in operation);
   const collections: string[] = [];
   for (const collection of catalog.of('Collection').all()) {
     if (!mayUse(collection, user) || only?.includes(collection.slug) === false) continue;
     const offered = operationsIn(collection, operations).filter(
-      (operation) => (within?.includes(operation.collection) ?? true) && holdsPermissionFor(operation, { rights }),
+      (operation) =>
+        (isWhole(operation) || isForReading(operation)) &&
+        holdsPermissionFor(operation, { rights }) &&
+        (operation.defined?.isFor(user, rights) ?? true),
     );
     if (offered.length > 0) collections.push(collection.slug);
-    for (const { name, kind, collection: home } of offered) {
+    for (const operation of offered) {
+      const { name, kind, collection: home } = operation;
       const held = collection.confirm === true && kind !== 'read' && home !== 'confirm';
-      tools.set(name, { confirm: held && (tools.get(name)?.confirm ?? true) });
+      if (kind !== 'read' && !isWhole(operation)) tools.set(name, { confirm: false, readsOnly: true });
+      else tools.set(name, { confirm: held && (tools.get(name)?.confirm ?? true) });
     }
   }
   if ([...tools.values()].some(({ confirm }) => confirm)) tools.set(FOLLOW_UP, { confirm: false });
@@ -60,7 +77,7 @@ export function toolBeyond({ tools: own }: Caller, tools: Caller['tools']): stri
   )?.[0];
 }
 
-/** Joining a team gives its collections, so whoever adds a member must have their tools on the same terms. */
+/** Joining a team gives its collections and services, so whoever adds a member must have their tools on the same terms. */
 export function checkJoining(
   definition: Definition,
   caller: Caller,
@@ -69,6 +86,20 @@ export function checkJoining(
 ): void {
   if (definition.kind !== 'User' || isAdmin(caller.rights)) return;
   const before = catalog.of('User').withKey(definition.slug) ?? { kind: 'User', slug: definition.slug };
+  const service = catalog
+    .of('ExternalService')
+    .all()
+    .find(
+      (one) =>
+        mayUse(one, definition) && !mayUse(one, before) && !mayUse(one, { slug: caller.user, teams: caller.teams }),
+    );
+  if (service)
+    throw new Refusal(
+      403,
+      'FORBIDDEN',
+      `Those teams would give ${definition.slug} an outside service that you may not use.`,
+      'Nobody can grant more than they hold. Ask an admin.',
+    );
   const only = catalog
     .of('Collection')
     .all()
@@ -89,14 +120,15 @@ export function checkCollection(
   operations: readonly Operation[],
 ): void {
   if (definition.kind !== 'Collection') return;
-  const { slug, tools, enabled, users, teams, confirm } = definition;
+  const { slug, tools, enabled, users, teams, confirm, external = [] } = definition;
   const names = operations.map(({ name }) => name);
   tools?.forEach((tool, i) => {
     if (!names.includes(tool))
       throw new InputFault(['tools', i], `There is no tool ${quote(tool)}.`, suggest(tool, names));
   });
   const offered = operationsIn(definition, operations);
-  if (offered.length === 0) throw new InputFault([], `The collection ${slug} has no tools.`, 'List them in tools.');
+  if (offered.length + external.length === 0)
+    throw new InputFault([], `The collection ${slug} has no tools.`, 'List them in tools.');
   if ((slug === 'admin' || slug === 'confirm') && (enabled === false || (tools ?? users ?? teams))) {
     throw new InputFault(
       [],
@@ -105,11 +137,12 @@ export function checkCollection(
     );
   }
   const wider = narrowedTo && offered.find(({ name }) => !own.has(name) || (own.get(name)!.confirm && !confirm));
-  if (wider)
+  // What a later sync brings is not known yet.
+  if (wider || (narrowedTo && external.length > 0))
     throw new Refusal(
       403,
       'FORBIDDEN',
-      `This token cannot offer ${wider.name} on better terms than it has.`,
+      `This token cannot offer ${wider?.name ?? 'external tools'} on better terms than it has.`,
       'Use a token that is not narrowed.',
     );
 }

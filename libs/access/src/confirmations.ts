@@ -82,7 +82,7 @@ export class Confirmations implements View {
   }
 
   /** Sending a call again while it is pending holds nothing new. */
-  hold({ caller: { user, token, within }, name: tool, operation }: Call, input: object): Promise<Refusal> {
+  hold({ caller: { user, token, within }, name: tool, operation, secrets }: Call, input: object): Promise<Refusal> {
     const { catalog, sealer, now } = this.services;
     const args: unknown = JSON.parse(JSON.stringify(input));
     if (jsonBytes(args) > MAX_BYTES)
@@ -109,6 +109,7 @@ export class Confirmations implements View {
           args,
           { textLength: MAX_BYTES, values: Infinity, depth: Infinity },
           catalog,
+          secrets?.(),
         );
         const facts = {
           origin: { user, token, within },

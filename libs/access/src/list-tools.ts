@@ -32,9 +32,9 @@ export const listTools: Operation<OffsetPaged, { catalog: Catalog; operations: r
       operations.filter(({ name }) => tools.has(name)),
       paging,
       (operation): ToolRow => {
-        const { name, description, kind, route, input, collection: home } = operation;
+        const { name, description, kind, route, input, collection: home, defined } = operation;
         const offering = own.filter((one) => operationsIn(one, [operation]).length > 0).map(({ slug }) => slug);
-        const schema = schemaOf(input);
+        const schema = defined?.advertised() ?? schemaOf(input);
         return {
           name,
           description,
@@ -44,7 +44,7 @@ export const listTools: Operation<OffsetPaged, { catalog: Catalog; operations: r
           route: route ? `${route.method} ${API_PREFIX}${route.path}` : null,
           confirm: tools.get(name)!.confirm,
           arguments: argumentsOf(schema),
-          schema,
+          schema: defined?.schema ?? schema,
         };
       },
     );

@@ -50,21 +50,28 @@ function secrecyOfParameters(catalog: Catalog): Map<string, boolean> {
 }
 
 /** A call's arguments as others may see them: cut to size, and with secrets masked. */
-export function shownArguments(operation: Operation, args: unknown, room: Room, catalog: Catalog): unknown {
+export function shownArguments(
+  operation: Operation,
+  args: unknown,
+  room: Room,
+  catalog: Catalog,
+  known: string[] = [],
+): unknown {
   const secrecy = operation.permission === 'control:processes' ? secrecyOfParameters(catalog) : undefined;
-  const secrets: string[] = [];
+  const secrets = [...known];
   let left = room.values;
 
   const member = (name: string, value: unknown, { depth, shape, levelsToParameters: levels }: Place): unknown => {
     left--;
     const field = shape?.dto && fieldsOf(shape.dto).get(name);
     const isSecret = field ? undefined : secrecy?.get(name.toLowerCase());
-    if (isSecret === true || (shape?.dto && operation.unshown?.includes(name))) {
+    if (isSecret === true || ((shape?.dto || depth === 0) && operation.unshown?.includes(name))) {
       if (typeof value === 'string' && value.length < REDACTED_LENGTH) secrets.push(value);
       return MASK;
     }
     // Under a mistyped name may stand a secret that nothing marks as one.
     if (shape?.dto ? !field : levels === 1 && isSecret === undefined) return MASK;
+    if (depth === 0 && operation.defined?.takes(name) === false) return MASK;
     return cut(value, {
       depth: depth + 1,
       shape: field?.shape ?? shape?.item ?? shape?.values,
@@ -97,7 +104,10 @@ export function shownArguments(operation: Operation, args: unknown, room: Room, 
     return isObject(value) ? Object.fromEntries(kept) : kept.map(([, inner]) => inner);
   };
 
-  const shown = cut(args ?? {}, { depth: 0, shape: { dto: operation.input, schema: { type: 'object' } } });
+  const shown = cut(args ?? {}, {
+    depth: 0,
+    shape: { dto: operation.defined ? undefined : operation.input, schema: { type: 'object' } },
+  });
   const all = secrets.concat(secretsIn(shown));
   return brief((all.length > 0 ? new Redactor(all) : patterns).value(shown), room.textLength);
 }

@@ -50,7 +50,7 @@ export function misfitOf(schema: JsonObject, value: unknown, name: string): stri
   const validate = validatorOf(schema, false);
   if (validate(value)) return undefined;
   const faults = validate.errors!.map(({ instancePath, message, params }) => {
-    const detail: unknown = params.additionalProperty ?? params.allowedValues;
+    const detail: unknown = params.additionalProperty ?? params.unevaluatedProperty ?? params.allowedValues;
     return `${name}${instancePath.replaceAll('/', '.')} ${message}${detail ? `: ${JSON.stringify(detail)}` : ''}`;
   });
   return `${faults.slice(0, NAMED_FAULTS).join('; ')}${faults.length > NAMED_FAULTS ? `; and ${faults.length - NAMED_FAULTS} more` : ''}.`;

@@ -1,6 +1,7 @@
 import type { Draft } from '#catalog/catalog';
 import type { Definition } from '#catalog/definitions';
 import type { AgentGround, AgentServices, AgentSurroundings, AgentViews } from './agent-services.js';
+import { checkOutside } from './outside/check-outside.js';
 import { performAgent } from './tasks/agent-task.js';
 import { checkAgents } from './tasks/check-agents.js';
 import { contextBlockers } from './tasks/context-blockers.js';
@@ -29,7 +30,7 @@ export function createAgentServices(surroundings: AgentSurroundings, folder: str
 }
 
 /** The checks of `apply` on this library's definitions. Each throws an InputFault. */
-const CHECKS: ((definition: Definition, all: Draft, services: AgentViews) => void)[] = [checkAgents];
+const CHECKS: ((definition: Definition, all: Draft, services: AgentViews) => void)[] = [checkAgents, checkOutside];
 
 export function checkAgentDefinition(definition: Definition, all: Draft, services: AgentViews): void {
   for (const check of CHECKS) check(definition, all, services);

@@ -11,6 +11,7 @@ import type { Catalog, Draft } from './catalog.js';
 import { keyOf } from './definitions.js';
 import type { Defined, Kind } from './definitions.js';
 import { keepRunValues } from './entity-updates.js';
+import { keepSynced } from './external-definitions.js';
 import { linkDefinition } from './link-definition.js';
 import { invalidDefinition, parseDefinition, readFile } from './read-definitions.js';
 import type { Written } from './read-definitions.js';
@@ -122,6 +123,7 @@ function plan(
   }
   for (const item of items) {
     const old = catalog.of(item.kind).withUuid(item.uuid);
+    if (item.kind === 'ExternalService' && old?.kind === item.kind && !old.deleted) keepSynced(item, old);
     // A team's file may repeat the team itself, which its writer can read but not change.
     if (item.kind === 'Team' && old && isReadable(old) && canonicalJson(old) === canonicalJson(item)) continue;
     // An entity that is defined again gets its runs back, so it takes the right to the one that was deleted.

@@ -64,7 +64,12 @@ export const getDefinition: Operation<ReadInput, { catalog: Catalog }> = {
   input: ReadInput,
   handle({ kind, reference, maxBytes }, caller, { catalog }) {
     const item = catalog.of(kind).resolve(reference, readable(caller, catalog));
-    const { uuid, setByRuns: _setByRuns, ...definition }: JsonObject = Object.fromEntries(Object.entries(item));
+    const {
+      uuid,
+      setByRuns: _setByRuns,
+      synced: _synced,
+      ...definition
+    }: JsonObject = Object.fromEntries(Object.entries(item));
     const sight = CatalogSight.of(caller, catalog);
     if (item.kind === 'Entity' && !sight.seesAll) {
       const shown = item.relations?.filter(({ to }) => catalog.of('Entity').withKey(to, writerSees(caller, catalog)));

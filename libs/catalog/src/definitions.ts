@@ -4,6 +4,7 @@ import { Optional, Required, flag, jsonObject, listOf, mapOf, nested, oneOf, tex
 import type { JsonObject } from '#operations/json';
 import { AgentProvider } from './agent-definitions.js';
 import { Named, Property, resourceSlug, slug } from './definition-parts.js';
+import { CustomTool, ExternalService, ExternalTools } from './external-definitions.js';
 import { Notification } from './notification-definition.js';
 import { Action, Process } from './process-definitions.js';
 import { Retention } from './retention-definition.js';
@@ -71,6 +72,8 @@ export class Collection extends Named {
   @Required(text()) kind!: 'Collection';
   @Required(slug) slug!: string;
   @Optional(listOf(text()), 'A built-in collection has its own without it.') tools?: string[];
+  @Optional(listOf(nested(CustomTool)), 'Tools that each make one HTTP call.') custom?: CustomTool[];
+  @Optional(listOf(nested(ExternalTools)), 'Tools of other MCP servers.') external?: ExternalTools[];
   @Optional(flag) enabled?: boolean;
   @Optional(flag, 'A person must approve each call that changes something.') confirm?: boolean;
   @Optional(listOf(text()), 'With neither users nor teams, it is for everyone.') users?: string[];
@@ -91,10 +94,11 @@ export const KINDS = {
   Retention,
   Notification,
   AgentProvider,
+  ExternalService,
 };
 export type Kind = keyof typeof KINDS;
 /** They hold programs, addresses or shared credentials, so only an admin writes them. */
-export const ADMIN_KINDS: readonly Kind[] = ['Source', 'Retention', 'Notification', 'AgentProvider'];
+export const ADMIN_KINDS: readonly Kind[] = ['Source', 'Retention', 'Notification', 'AgentProvider', 'ExternalService'];
 export type Definition<K extends Kind = Kind> = InstanceType<(typeof KINDS)[K]>;
 /** A definition as the catalog holds it. Its references are keys. */
 export type Defined<K extends Kind = Kind> = Definition<K> & { uuid: string; deleted?: true };

@@ -105,6 +105,14 @@ export function linkDefinition(definition: Definition, all: Definitions, sees: S
       break;
     case 'Collection':
       linkDeciders(definition, link);
+      for (const field of ['custom', 'external'] as const)
+        definition[field]?.forEach(
+          (own, i) => (own.service = link('ExternalService', own.service, field, i, 'service')),
+        );
+      break;
+    case 'ExternalService':
+      linkDeciders(definition, link);
+      definition.entities &&= definition.entities.map((entity, i) => link('Entity', entity, 'entities', i));
       break;
     case 'Source':
       definition.user = link('User', definition.user, 'user');

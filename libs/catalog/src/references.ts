@@ -15,8 +15,12 @@ export function namesOf(item: Defined, kind: Kind): (string | undefined)[] {
     case 'Team':
       return people([{ users: item.members }]);
     case 'User':
-    case 'Collection':
       return people([item]);
+    case 'Collection':
+      if (kind !== 'ExternalService') return people([item]);
+      return [...(item.custom ?? []), ...(item.external ?? [])].map(({ service }) => service);
+    case 'ExternalService':
+      return kind === 'Entity' ? (item.entities ?? []) : people([item]);
     case 'Entity':
       return kind === 'Resource'
         ? [item.resource]

@@ -2,6 +2,7 @@ import { Access } from '#access/access';
 import { Audit } from '#access/audit';
 import { checkCollection, checkJoining } from '#access/collections';
 import { DEFAULT_CALLS_PER_MINUTE, RateLimit } from '#access/rate-limit';
+import { checkToolNames, withDefinedTools } from '#agents/outside/defined-tools';
 import { checkAgentDefinition, createAgentServices } from '#agents/wiring';
 import { ADMIN } from '#catalog/definitions';
 import { KeepUp } from '#event-log/keep-up';
@@ -95,10 +96,11 @@ export class Instance {
       const engine = await openViews(ground, fileIn(folder, 'views'), stamp, onNotice);
       const { follower, catalog, tokens, confirmations } = engine;
       integrity = new Integrity(ground, follower);
+      const operations = withDefinedTools(OPERATIONS);
       const access = new Access(
         catalog,
         tokens,
-        OPERATIONS,
+        () => operations(catalog),
         new RateLimit(callsPerMinute, now),
         now,
         (run) => engine.activeRuns.withUuid(run) !== undefined,
@@ -122,12 +124,15 @@ export class Instance {
         integrity,
         audit,
         earlyParts: new EarlyParts(),
-        operations: OPERATIONS,
+        get operations() {
+          return operations(catalog);
+        },
         checkDefinition(definition, draft, caller) {
           engine.checkDefinition(definition, draft, caller);
           checkAgentDefinition(definition, draft, engine);
-          checkCollection(definition, caller, OPERATIONS);
-          checkJoining(definition, caller, catalog, OPERATIONS);
+          checkToolNames(definition, draft, OPERATIONS);
+          if (definition.kind === 'Collection') checkCollection(definition, caller, operations(draft));
+          if (definition.kind === 'User') checkJoining(definition, caller, catalog, operations(catalog));
         },
         impactOf: async (changed, after, caller) =>
           (await import('#testing/impact')).impactOf(changed, after, caller, engine),
@@ -146,15 +151,20 @@ export class Instance {
           }
         },
       };
-      const registry: Registry<Services> = new Registry(OPERATIONS, services, {
-        hold: (call, input) => confirmations.hold(call, input),
-        record(call, outcome, durationMs) {
-          services.meter.record(call, outcome, durationMs);
-          return audit.record(call, outcome, durationMs);
+      const registry: Registry<Services> = new Registry(
+        OPERATIONS,
+        services,
+        {
+          hold: (call, input) => confirmations.hold(call, input),
+          record(call, outcome, durationMs) {
+            services.meter.record(call, outcome, durationMs);
+            return audit.record(call, outcome, durationMs);
+          },
+          explain: storageRefusal,
+          onFault,
         },
-        explain: storageRefusal,
-        onFault,
-      });
+        () => operations(catalog),
+      );
       // In a cluster they are the leader's.
       if (!shared) await remover.finishOrders().catch(onFault);
       const stopHeeding = engine.purges && (await heedOthers(services, engine.purges, clock));

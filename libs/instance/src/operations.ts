@@ -18,6 +18,7 @@ import { queryCatalog } from '#catalog/explore/query-catalog';
 import { searchCatalog } from '#catalog/explore/search-catalog';
 import type { AgentServices } from '#agents/agent-services';
 import { AGENT_OPERATIONS } from '#agents/operations';
+import { syncExternalTools } from '#agents/outside/sync-external-tools';
 import { controlProcessRun, decideApproval } from '#engine/operations/control-process-run';
 import { curatedGetProcesses, findOperations } from '#engine/operations/find-processes';
 import { getStartForm } from '#engine/operations/get-start-form';
@@ -136,6 +137,7 @@ export const OPERATIONS: readonly Operation<object, Services>[] = [
   getDefinition,
   deleteDefinition,
   reportSourceSync,
+  syncExternalTools,
   purgeRunLogs,
   createToken,
   listTokens,

@@ -14,6 +14,10 @@ export type Permission = (typeof PERMISSIONS)[number];
 export const COLLECTIONS = ['diagnose', 'explore', 'operate', 'portal', 'admin', 'confirm'] as const;
 export type BuiltInCollection = (typeof COLLECTIONS)[number];
 
+/** In a connection's `within`: of the collection `portal`, only the calls that change nothing. */
+export const PORTAL_READS = 'portal:read';
+export type Within = readonly (BuiltInCollection | typeof PORTAL_READS)[];
+
 /** An entity, as far as rights go. */
 export interface Target {
   uuid: string;
@@ -61,7 +65,7 @@ export interface Caller extends Origin {
   /** The same object for as long as the catalog stays the same, so that it can key a cache. */
   rights: Rights;
   /** The tools that the caller may call, and for each whether a person must confirm the call. */
-  tools: ReadonlyMap<string, { confirm: boolean }>;
+  tools: ReadonlyMap<string, { confirm: boolean; readsOnly?: true }>;
   collections: readonly string[];
   /** Where the token or the connection is narrowed: the collections that it is narrowed to. */
   narrowedTo: readonly string[] | undefined;

@@ -1,5 +1,5 @@
-import type { BuiltInCollection, Caller, Permission } from './caller.js';
-import type { Dto } from './fields.js';
+import type { BuiltInCollection, Caller, Permission, Rights } from './caller.js';
+import type { Dto, Schema } from './fields.js';
 
 export interface Route {
   method: 'GET' | 'POST' | 'DELETE';
@@ -9,6 +9,19 @@ export interface Route {
   textBody?: true;
   /** The media type of its answer, where that is a Document. */
   answers?: string;
+}
+
+/** What a tool has that comes from definitions, and not from code. */
+export interface DefinedTool {
+  /** The collections that hold it. Its `collection` only tells which connections may have it. */
+  holders: readonly string[];
+  /** What its arguments must fit, and the part of that which every client takes. */
+  schema: object;
+  advertised(): Schema;
+  takes(argument: string): boolean;
+  parse(args: unknown): object;
+  isFor(user: { slug: string; teams?: readonly string[] }, rights: Rights): boolean;
+  forAgents: boolean;
 }
 
 /** Everything that the interfaces need to serve a call. */
@@ -30,5 +43,15 @@ export interface Operation<Input extends object = object, Services = never> {
   route?: Route;
   /** Path and query parameters at the top level, and the request body as `body`. */
   input: Dto<Input>;
+  /** It stands in for `input`. */
+  defined?: DefinedTool;
+  /** It calls another system. */
+  outside?: true;
+  /** For one that is no read: whether this call of it changes nothing, and so needs no confirmation. */
+  onlyReads?(input: Input): boolean;
+  /** Throws the refusals that are known beforehand, so that no person is asked to confirm a call in vain. */
+  vet?(input: Input, caller: Caller, services: Services): unknown;
+  /** Values that the audit and confirmations mask wherever they stand in its arguments. */
+  secrets?(caller: Caller, services: Services): string[];
   handle(input: Input, caller: Caller, services: Services): unknown;
 }

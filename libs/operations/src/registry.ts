@@ -5,7 +5,7 @@ import { parseInput } from './parse-input.js';
 import { Refusal, forbidden, quote } from './refusal.js';
 import { suggest } from './suggest.js';
 import { toolSchemaOf } from './tool-schema.js';
-import { refused, toToolResult } from './toolbox.js';
+import { Relayed, refused, toToolResult } from './toolbox.js';
 import type { Outcome, Tool, Toolbox } from './toolbox.js';
 
 /** How a call came: as a tool, as a REST route, over gRPC, or as the approval of one that was held. */
@@ -18,6 +18,8 @@ export interface Call {
   operation: Operation | undefined;
   args: unknown;
   via: Via;
+  /** What must be masked in `args`, besides what looks like a secret. */
+  secrets?: () => string[];
 }
 
 /** What stands around every call. */
@@ -31,23 +33,33 @@ export interface Oversight {
   onFault(error: unknown): void;
 }
 
+const UPSTREAM_ERROR = {
+  code: 'UPSTREAM_ERROR',
+  message: 'The request was sent, and the tool answered with an error.',
+  hint: 'Its content says why.',
+};
+
 /** Runs operations for callers. Every interface goes through here, so that rights and checks hold on all of them. */
 export class Registry<Services> {
   private readonly byName: Map<string, Operation<object, Services>>;
-  private tools: Tool[] | undefined;
+  private readonly tools = new WeakMap<Operation, Tool>();
 
   constructor(
     readonly operations: readonly Operation<object, Services>[],
     private readonly services: Services,
     private readonly oversight: Oversight,
+    /** `operations`, and after them the tools that definitions add. A call of a built-in one never asks. */
+    private readonly all: () => readonly Operation<object, Services>[] = () => operations,
   ) {
     this.byName = new Map(operations.map((operation) => [operation.name, operation]));
   }
 
   async invoke(caller: Caller, name: string, args: unknown, via: Via): Promise<Outcome> {
     const start = performance.now();
-    const call = { caller, name, operation: this.byName.get(name), args, via };
-    const outcome = await this.answer(call).catch((error: unknown) => {
+    const operation = this.named(name);
+    const secrets = operation?.secrets && ((): string[] => operation.secrets!(caller, this.services));
+    const call = { caller, name, operation, args, via, secrets };
+    const outcome = await this.answer(call, operation).catch((error: unknown) => {
       if (error instanceof Refusal) return refused(error);
       this.oversight.onFault(error);
       const hint = 'Send the call again. Its log has the cause.';
@@ -59,24 +71,47 @@ export class Registry<Services> {
 
   toolboxOf(caller: Caller): Toolbox {
     return {
-      list: async () => (this.tools ??= this.operations.map(describe)).filter(({ name }) => caller.tools.has(name)),
+      list: async () =>
+        this.all().flatMap((operation) => {
+          const terms = caller.tools.get(operation.name);
+          if (!terms) return [];
+          if (terms.readsOnly) return describe({ ...operation, kind: 'read', destructive: undefined });
+          if (!this.tools.has(operation)) this.tools.set(operation, describe(operation));
+          return this.tools.get(operation)!;
+        }),
       call: async (name, args) => {
-        const operation = this.byName.get(name);
+        const operation = this.named(name);
         return toToolResult(await this.invoke(caller, name, args, 'tool'), operation !== undefined && !operation.route);
       },
     };
   }
 
-  private async answer(call: Call): Promise<Outcome> {
+  private named(name: string): Operation<object, Services> | undefined {
+    return this.byName.get(name) ?? this.all().find((operation) => operation.name === name);
+  }
+
+  private async answer(call: Call, operation: Operation<object, Services> | undefined): Promise<Outcome> {
     const { caller, name, args, via } = call;
-    const operation = this.byName.get(name);
     if (!operation)
       throw new Refusal(404, 'UNKNOWN_TOOL', `There is no tool ${quote(name)}.`, suggest(name, caller.tools.keys()));
     const terms = caller.tools.get(name);
     if (!terms) throw refusalOf(operation, caller);
-    const input = parseInput(operation.input, args ?? {});
-    if (terms.confirm && via !== 'confirmation') throw await this.oversight.hold(call, input);
+    const input = operation.defined ? operation.defined.parse(args ?? {}) : parseInput(operation.input, args ?? {});
+    const mayChange = !operation.onlyReads?.(input);
+    if (terms.readsOnly && mayChange)
+      throw new Refusal(
+        403,
+        'FORBIDDEN',
+        `This connection only reads, and that call of ${name} may change something.`,
+        'Over stdio, start runlens mcp with --portal --allow-write.',
+      );
+    if (terms.confirm && mayChange && via !== 'confirmation') {
+      operation.vet?.(input, caller, this.services);
+      throw await this.oversight.hold(call, input);
+    }
     const response = await operation.handle(input, caller, this.services);
+    if (response instanceof Relayed && response.isError)
+      return { status: 502, body: { response, error: UPSTREAM_ERROR } };
     if (!(response instanceof Listing)) return { status: 200, body: { response, error: null } };
     return { status: 200, body: { response: response.items, error: null, page: response.page } };
   }
@@ -91,7 +126,17 @@ function refusalOf(operation: Operation, caller: Caller): Refusal {
   const { name, permission = [], collection } = operation;
   if (!holdsPermissionFor(operation, caller)) return forbidden([permission].flat().join(' or '), name);
   const message = `${name} is in no enabled collection that this token or connection may use.`;
-  const flag = collection === 'operate' ? ' Over stdio, start runlens mcp with --allow-write.' : '';
+  const flags = { operate: '--allow-write', portal: operation.kind === 'read' ? '--portal' : '--portal --allow-write' }[
+    collection as string
+  ];
+  const flag = flags ? ` Over stdio, start runlens mcp with ${flags}.` : '';
+  if (operation.defined)
+    return new Refusal(
+      403,
+      'FORBIDDEN',
+      message,
+      `It also needs the use of its service, which get_external_services shows.${flag}`,
+    );
   return new Refusal(
     403,
     'FORBIDDEN',
@@ -100,16 +145,16 @@ function refusalOf(operation: Operation, caller: Caller): Refusal {
   );
 }
 
-function describe({ name, description, input, kind, idempotent, destructive }: Operation): Tool {
+function describe({ name, description, input, kind, idempotent, destructive, defined, outside }: Operation): Tool {
   return {
     name,
     description,
-    inputSchema: toolSchemaOf(input),
+    inputSchema: defined?.advertised() ?? toolSchemaOf(input),
     annotations: {
       readOnlyHint: kind === 'read',
       destructiveHint: destructive === true,
       idempotentHint: kind === 'read' || idempotent === true,
-      openWorldHint: kind === 'execute',
+      openWorldHint: kind === 'execute' || outside === true,
     },
   };
 }

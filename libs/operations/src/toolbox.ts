@@ -32,6 +32,14 @@ export class Document {
   ) {}
 }
 
+/** Another MCP server's result, whose blocks are passed on as they are. They may be of any type. */
+export class Relayed {
+  constructor(
+    readonly content: object[],
+    readonly isError: boolean,
+  ) {}
+}
+
 /** What a REST route answers. */
 export interface Outcome {
   status: number;
@@ -43,6 +51,8 @@ export function refused(refusal: Refusal): Outcome {
 }
 
 export function toToolResult({ status, body }: Outcome, curated: boolean): ToolResult {
+  if (body.response instanceof Relayed)
+    return { content: body.response.content as ToolResult['content'], ...(body.response.isError && { isError: true }) };
   if (body.response instanceof Document) {
     const { contentType, text } = body.response;
     const answer = { status, contentType, encoding: 'base64', body: Buffer.from(text).toString('base64') };

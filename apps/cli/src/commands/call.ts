@@ -1,9 +1,19 @@
+import type { ToolResult } from '#operations/toolbox';
 import { connect } from '../connect.js';
 import { readText } from '../read-files.js';
 import { parseJsonArgument } from '../settings.js';
 import type { Settings } from '../settings.js';
 import { print, printJson, table } from '../terminal.js';
 import { helpFor, toolNamed } from '../tool-help.js';
+
+/** An external tool may answer with several blocks, or with one that is not JSON. */
+function answerIn(content: ToolResult['content']): unknown {
+  try {
+    return content.length === 1 ? JSON.parse(content[0].text) : { content };
+  } catch {
+    return { content };
+  }
+}
 
 export async function call(
   settings: Settings,
@@ -33,7 +43,7 @@ export async function call(
       return 0;
     }
     const { content, isError } = await connection.call(tool, args);
-    printJson(JSON.parse(content[0].text));
+    printJson(answerIn(content));
     return isError ? 1 : 0;
   } finally {
     await connection.close();

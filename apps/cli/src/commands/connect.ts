@@ -16,7 +16,7 @@ function clientNamed(given: string): McpClient {
   throw new UsageError(`${problem} The clients are: ${CLIENTS.map(({ names }) => names[0]).join(', ')}.`);
 }
 
-function adviceFor(client: McpClient, settings: Settings, allowWrite: boolean): string[] {
+function adviceFor(client: McpClient, settings: Settings, allowWrite: boolean, portal: boolean): string[] {
   const advice = [
     `For ${client.title}, merge this into ${client.place}.`,
     allowWrite ? 'It can start and control runs.' : 'It is read-only; --allow-write lets it start and control runs.',
@@ -26,19 +26,19 @@ function adviceFor(client: McpClient, settings: Settings, allowWrite: boolean): 
   const { username, password, search, hash } = new URL(settings.url);
   return [
     ...advice,
-    `An admin makes a token with: runlens token create --user NAME --collection ${collectionsFor(allowWrite).join()}`,
+    `An admin makes a token with: runlens token create --user NAME --collection ${collectionsFor(allowWrite).join()}${portal ? ',portal' : ''}`,
     ...(username || password || search || hash ? ["The URL's user, password, query and fragment are left out."] : []),
   ];
 }
 
 export async function printConfiguration(
   settings: Settings,
-  { allowWrite = false }: { allowWrite?: boolean },
+  { allowWrite = false, portal = false }: { allowWrite?: boolean; portal?: boolean },
   words: string[],
 ): Promise<void> {
   const client = clientNamed(words.join(' '));
   if (settings.url && bareEndpoint(settings.url).match(TOKEN_FORM))
     throw new UsageError("--url holds a token. Give only the server's address.");
-  print(configurationText(client, settings, allowWrite));
-  note(...adviceFor(client, settings, allowWrite));
+  print(configurationText(client, { ...settings, portal }, allowWrite));
+  note(...adviceFor(client, settings, allowWrite, portal));
 }

@@ -4,7 +4,7 @@ import { PassThrough } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { parseJSONRPCMessage } from '@modelcontextprotocol/server';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
-import { collectionsFor } from '#instance/clients/targets';
+import { withinFor } from '#instance/clients/targets';
 import { remoteConnection } from '#instance/remote-connection';
 import { isObject } from '#operations/json';
 import { createMcpServer } from '#operations/mcp-server';
@@ -28,9 +28,12 @@ function errorFor(value: unknown): string {
   return JSON.stringify({ jsonrpc: '2.0', id, error });
 }
 
-export async function mcp(settings: Settings, { allowWrite }: { allowWrite?: boolean }): Promise<void> {
+export async function mcp(
+  settings: Settings,
+  { allowWrite, portal }: { allowWrite?: boolean; portal?: boolean },
+): Promise<void> {
   const { url, token } = settings;
-  const collections = collectionsFor(allowWrite);
+  const collections = withinFor(allowWrite, portal);
   const connection = url
     ? remoteConnection(url, { token, collections }, RESTART_WAIT_MS)
     : connect(settings, collections, allowWrite ? 'worker' : undefined);

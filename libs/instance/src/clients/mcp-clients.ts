@@ -119,7 +119,7 @@ export const CLIENTS: readonly McpClient[] = [
 export function configurationOf(client: McpClient, setup: Setup, allowWrite = false): object {
   const target =
     setup.url && !client.bridged
-      ? httpTarget(setup.url, allowWrite, client.refer)
+      ? httpTarget(setup.url, allowWrite, client.refer, setup.portal)
       : stdioTarget(setup, allowWrite, client.refer);
   return client.wrap(target, secretsFor(setup));
 }

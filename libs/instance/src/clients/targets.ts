@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
-import type { BuiltInCollection } from '#operations/caller';
+import { PORTAL_READS } from '#operations/caller';
+import type { BuiltInCollection, Within } from '#operations/caller';
 import { COLLECTIONS_HEADER } from '#operations/toolbox';
 import { fileIn } from '../data-folder.js';
 import { mcpEndpoint } from '../remote-connection.js';
@@ -22,6 +23,8 @@ export interface Setup {
   eventLog?: string;
   /** How Runlens is started on the client's machine, where that is not this one. */
   program?: string;
+  /** The client also gets the collection portal. */
+  portal?: boolean;
 }
 
 export interface Stdio {
@@ -38,6 +41,10 @@ export interface Http {
 /** What an agent is given. It is never `admin`. */
 export function collectionsFor(allowWrite = false): BuiltInCollection[] {
   return allowWrite ? ['diagnose', 'explore', 'operate'] : ['diagnose', 'explore'];
+}
+
+export function withinFor(allowWrite = false, portal = false): Within {
+  return portal ? [...collectionsFor(allowWrite), allowWrite ? 'portal' : PORTAL_READS] : collectionsFor(allowWrite);
 }
 
 /** The endpoint without the parts of a URL in which people put secrets. Runlens reads none of them. */
@@ -69,14 +76,15 @@ export function stdioTarget(setup: Setup, allowWrite: boolean, refer: Reference)
       ...place,
       ...(as ? ['--as', as] : []),
       ...(allowWrite ? ['--allow-write'] : []),
+      ...(setup.portal ? ['--portal'] : []),
     ],
     ...(Object.keys(env).length > 0 && { env }),
   };
 }
 
-export function httpTarget(url: string, allowWrite: boolean, refer: Reference): Http {
+export function httpTarget(url: string, allowWrite: boolean, refer: Reference, portal?: boolean): Http {
   return {
     url: bareEndpoint(url),
-    headers: { Authorization: refer(TOKEN, 'Bearer '), [COLLECTIONS_HEADER]: collectionsFor(allowWrite).join() },
+    headers: { Authorization: refer(TOKEN, 'Bearer '), [COLLECTIONS_HEADER]: withinFor(allowWrite, portal).join() },
   };
 }

@@ -25,6 +25,7 @@ const SPARES: Record<string, object> = {
   Process: { resources: ['services'], elements: [task('a')] },
   AgentProvider: { type: 'codex' },
   ServiceTemplate: { templateId: 'api', version: '1.0', source: 'templates/api', values: { port: { type: 'number' } } },
+  ExternalService: { url: 'https://tickets.example.com/api', teams: ['leads'] },
   Source: { type: 'gitlab', path: 'acme' },
   Notification: { format: 'slack', urlSecret: 'hook', team: 'leads' },
 };

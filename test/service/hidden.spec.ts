@@ -192,6 +192,7 @@ function callsFor(runs: string[], entities: string[], start = ''): Record<string
     curated_get_skill_file: [{ name: 'a', path: 'SKILL.md' }],
     list_skills: [{}],
     curated_get_service_templates: [{}],
+    get_external_services: [{}],
     wait_process_run: each(runs, (run_uuid) => ({ run_uuid, timeoutSeconds: 0 })),
     curated_get_process_instance: each(runs, (instance_uuid) => ({ instance_uuid })),
     describe_me: [{}],

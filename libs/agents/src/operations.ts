@@ -2,6 +2,8 @@ import type { Operation } from '#operations/operation';
 import type { AgentServices } from './agent-services.js';
 import { curatedGetSkill, curatedGetSkillFile, curatedGetSkills } from './skills/curated-skills.js';
 import { installSkill, listSkills, updateSkill } from './skills/skill-operations.js';
+import { curatedGetExternalData } from './outside/curated-get-external-data.js';
+import { getExternalServices } from './outside/get-external-services.js';
 import { curatedRequestContext } from './tasks/curated-request-context.js';
 import { getAgentProviders, getAgentTasks } from './tasks/get-agent-tasks.js';
 import { curatedGetServiceTemplates } from './templates/curated-get-service-templates.js';
@@ -18,4 +20,6 @@ export const AGENT_OPERATIONS: readonly Operation<object, AgentServices>[] = [
   listSkills,
   updateSkill,
   curatedGetServiceTemplates,
+  getExternalServices,
+  curatedGetExternalData,
 ];

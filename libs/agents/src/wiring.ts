@@ -3,6 +3,7 @@ import type { Definition } from '#catalog/definitions';
 import type { AgentGround, AgentServices, AgentSurroundings, AgentViews } from './agent-services.js';
 import { checkSkillReferences, pinSkills, skillBlockers } from './skills/action-skills.js';
 import { Skills } from './skills/skills.js';
+import { checkOutside } from './outside/check-outside.js';
 import { performAgent } from './tasks/agent-task.js';
 import { checkAgents } from './tasks/check-agents.js';
 import { contextBlockers } from './tasks/context-blockers.js';
@@ -36,11 +37,7 @@ export function createAgentServices(surroundings: AgentSurroundings, folder: str
 }
 
 /** The checks of `apply` on this library's definitions. Each throws an InputFault. */
-const CHECKS: ((definition: Definition, all: Draft, services: AgentViews) => void)[] = [
-  checkAgents,
-  checkSkillReferences,
-  checkServiceTemplate,
-];
+const CHECKS: ((definition: Definition, all: Draft, services: AgentViews) => void)[] = [checkAgents, checkSkillReferences, checkServiceTemplate, checkOutside];
 
 export function checkAgentDefinition(definition: Definition, all: Draft, services: AgentViews): void {
   for (const check of CHECKS) check(definition, all, services);

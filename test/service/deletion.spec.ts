@@ -24,12 +24,14 @@ const SPARES: Record<string, object> = {
   Action: { type: 'noop' },
   Process: { resources: ['services'], elements: [task('a')] },
   AgentProvider: { type: 'codex' },
+  WorkspaceTemplate: { resource: 'services', provision: 'deploy', teardown: 'undo' },
   Source: { type: 'gitlab', path: 'acme' },
   Notification: { format: 'slack', urlSecret: 'hook', team: 'leads' },
 };
 
 it.each(Object.keys(KINDS))('writes, reads, deletes and defines again a %s', async (kind) => {
   const slug = kind === 'Retention' ? 'default' : 'spare';
+  await lens.apply(deploy({ slug: 'undo' }));
   await lens.apply({ kind, slug, ...SPARES[kind] });
   const { uuid, definition } = await read(kind, slug);
   expect((await lens.apply(definition)).unchanged).toBe(1);

@@ -182,6 +182,8 @@ function callsFor(runs: string[], entities: string[], start = ''): Record<string
     get_run_store: byRun,
     get_agent_tasks: byRun,
     get_agent_providers: [{}],
+    curated_get_workspace_templates: [{}],
+    curated_get_workspace: [{ workspace_uuid: 'abc' }],
     wait_process_run: each(runs, (run_uuid) => ({ run_uuid, timeoutSeconds: 0 })),
     curated_get_process_instance: each(runs, (instance_uuid) => ({ instance_uuid })),
     describe_me: [{}],
@@ -272,5 +274,12 @@ it('answers a user the same whether or not hidden entities and their runs exist'
   await fc.assert(property, { seed: 1, numRuns: Number(process.env.WORLDS ?? 15), endOnFailure: true });
   // The rest need a global right or a held call, and are refused alike.
   const refused = Object.keys(callsFor([], [])).filter((tool) => !answered.has(tool));
-  expect(refused).toEqual(['get_metrics', 'list_tokens', 'query_audit', 'verify_store', 'get_confirmation']);
+  expect(refused).toEqual([
+    'curated_get_workspace',
+    'get_metrics',
+    'list_tokens',
+    'query_audit',
+    'verify_store',
+    'get_confirmation',
+  ]);
 }, 600_000);

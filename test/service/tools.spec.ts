@@ -10,6 +10,7 @@ import type { Lens } from '../support/open-instance.js';
 import { RELEASE, traces } from '../support/otlp-files.js';
 import { eachWithLens, failedRun } from './fixtures.js';
 import { CATALOG, deploy } from './starts-fixtures.js';
+import { attachThrough } from './workspace-fixtures.js';
 
 const KEYWORDS = [
   'type',
@@ -146,6 +147,8 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
     { kind: 'Entity', resource: 'notes', slug: 'note', properties: { text: 'Hello' } },
   );
   await call('curated_request_context', { document: 'note', reason: 'To know.' }, agent.secret);
+
+  await attachThrough(call, lens);
 
   for (const { name } of OPERATIONS.filter((operation) => !called.has(operation.name))) await call(name);
   expect(called.size).toBe(OPERATIONS.length);

@@ -4,6 +4,8 @@ import type { Caller, TaskGrant } from '#operations/caller';
 import type { Assignment } from './providers/adapter.js';
 import type { Journal } from './tasks/journal.js';
 import type { ToolServerChoice } from './tasks/tool-server.js';
+import type { Keeper } from './workspaces/keeper.js';
+import type { Workspaces } from './workspaces/workspaces.js';
 
 export interface AgentGround extends EngineServices {
   tokens: Tokens;
@@ -11,7 +13,9 @@ export interface AgentGround extends EngineServices {
 }
 
 /** This library's views. */
-export interface AgentViews extends AgentGround {}
+export interface AgentViews extends AgentGround {
+  workspaces: Workspaces;
+}
 
 export interface AgentSurroundings extends AgentViews {
   /** A user with all that they hold now. */
@@ -21,6 +25,7 @@ export interface AgentSurroundings extends AgentViews {
 export interface AgentServices extends AgentSurroundings {
   journal: Journal;
   toolServer: ToolServerChoice;
+  keeper: Keeper;
   /** The versions that an action's `skills` stand for now, or those that an earlier try had. It throws a Refusal. */
   pinSkills(this: void, references: string[], earlier?: TaskGrant['skills']): Assignment['skills'];
 }

@@ -6,11 +6,17 @@ import { checkAgents } from './tasks/check-agents.js';
 import { contextBlockers } from './tasks/context-blockers.js';
 import { Journal } from './tasks/journal.js';
 import { ToolServerChoice } from './tasks/tool-server.js';
+import { Keeper } from './workspaces/keeper.js';
+import { folderOf } from './workspaces/standing.js';
+import { checkWorkspaceTemplate } from './workspaces/templates.js';
+import { workspaceBlockers } from './workspaces/workspace-runs.js';
+import { Workspaces } from './workspaces/workspaces.js';
 
 /** `verify` and `rebuild` make a second set, so making them must start nothing. */
 export function createAgentViews(ground: AgentGround): AgentViews {
   return {
     ...ground,
+    workspaces: ground.follower.add((db) => new Workspaces(ground.log, ground.follower, db)),
   };
 }
 
@@ -20,16 +26,25 @@ export function createAgentServices(surroundings: AgentSurroundings, folder: str
     ...surroundings,
     journal: new Journal(surroundings.log),
     toolServer: new ToolServerChoice(folder),
+    keeper: new Keeper(surroundings),
     pinSkills: () => [],
   };
   const { extensions, catalog } = services;
   extensions.performAgent = (job, step) => performAgent(job, step, services);
   extensions.startChecks.push((start) => contextBlockers(start, catalog));
+  extensions.startChecks.push((start) => workspaceBlockers(start, services.workspaces));
+  extensions.directoryOf = (run) => {
+    const workspace = services.workspaces.attachedTo(run);
+    return workspace && folderOf(workspace, services.now());
+  };
   return services;
 }
 
 /** The checks of `apply` on this library's definitions. Each throws an InputFault. */
-const CHECKS: ((definition: Definition, all: Draft, services: AgentViews) => void)[] = [checkAgents];
+const CHECKS: ((definition: Definition, all: Draft, services: AgentViews) => void)[] = [
+  checkAgents,
+  checkWorkspaceTemplate,
+];
 
 export function checkAgentDefinition(definition: Definition, all: Draft, services: AgentViews): void {
   for (const check of CHECKS) check(definition, all, services);

@@ -8,6 +8,7 @@ import { Notification } from './notification-definition.js';
 import { Action, Process } from './process-definitions.js';
 import { Retention } from './retention-definition.js';
 import { Source } from './source-definition.js';
+import { WorkspaceTemplate } from './workspace-definition.js';
 
 /** The user that every store has, and that holds the admin role without a binding. */
 export const ADMIN = 'admin';
@@ -91,10 +92,17 @@ export const KINDS = {
   Retention,
   Notification,
   AgentProvider,
+  WorkspaceTemplate,
 };
 export type Kind = keyof typeof KINDS;
 /** They hold programs, addresses or shared credentials, so only an admin writes them. */
-export const ADMIN_KINDS: readonly Kind[] = ['Source', 'Retention', 'Notification', 'AgentProvider'];
+export const ADMIN_KINDS: readonly Kind[] = [
+  'Source',
+  'Retention',
+  'Notification',
+  'AgentProvider',
+  'WorkspaceTemplate',
+];
 export type Definition<K extends Kind = Kind> = InstanceType<(typeof KINDS)[K]>;
 /** A definition as the catalog holds it. Its references are keys. */
 export type Defined<K extends Kind = Kind> = Definition<K> & { uuid: string; deleted?: true };

@@ -106,6 +106,12 @@ export function linkDefinition(definition: Definition, all: Definitions, sees: S
     case 'Collection':
       linkDeciders(definition, link);
       break;
+    case 'WorkspaceTemplate':
+      definition.resource = link('Resource', definition.resource, 'resource');
+      definition.provision = link('Process', definition.provision, 'provision');
+      definition.teardown = link('Process', definition.teardown, 'teardown');
+      linkDeciders(definition, link);
+      break;
     case 'Source':
       definition.user = link('User', definition.user, 'user');
       break;

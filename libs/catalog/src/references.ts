@@ -25,6 +25,9 @@ export function namesOf(item: Defined, kind: Kind): (string | undefined)[] {
           : kind === 'User'
             ? [item.owner]
             : [];
+    case 'WorkspaceTemplate':
+      if (kind === 'Process') return [item.provision, item.teardown];
+      return kind === 'Resource' ? [item.resource] : people([item]);
     case 'Source':
       return people([{ users: [item.user] }]);
     case 'Notification':

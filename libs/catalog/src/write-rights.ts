@@ -75,7 +75,25 @@ function isPrivileged({ type, credentials = [] }: Action): boolean {
   return type === 'command' || type === 'agent' || credentials.some(({ personal }) => !personal);
 }
 
+/** Whoever writes these chooses the folder that commands work in, and what is run in the admin's name. */
+function servesWorkspaces({ kind, slug }: Defined, all: Definitions): boolean {
+  if (kind !== 'Process' && kind !== 'Action') return false;
+  return all
+    .of('WorkspaceTemplate')
+    .all()
+    .flatMap(({ provision, teardown }) => [provision, teardown])
+    .some((name) =>
+      kind === 'Process'
+        ? name === slug
+        : all
+            .of('Process')
+            .withKey(name)
+            ?.elements?.some(({ action }) => action === slug),
+    );
+}
+
 function needsAdmin(item: Defined, all: Definitions): boolean {
+  if (servesWorkspaces(item, all)) return true;
   if (item.kind === 'Action') return isPrivileged(item);
   if (item.kind !== 'Process')
     return ['Collection', ...ADMIN_KINDS].includes(item.kind) || (item.kind === 'User' && item.slug === ADMIN);
@@ -104,7 +122,7 @@ export function checkWrite(
         403,
         'FORBIDDEN',
         `${what} needs an admin.`,
-        'Commands, agents, shared secrets, sources, notifications, collections, retention and the user admin are for admins alone.',
+        'Commands, agents, shared secrets, sources, notifications, collections, retention, what makes workspaces and the user admin are for admins alone.',
       );
     }
     const excess = own === item || own.kind !== 'Entity' ? beyond(rights, grantsThrough(own, other, all)) : undefined;

@@ -7,7 +7,7 @@ import type { Services } from './operations.js';
 export const NODE_ROLES = ['api', 'worker', 'all'] as const;
 export type NodeRole = (typeof NODE_ROLES)[number];
 
-/** What a server does unasked: it dispatches runs, and on one node at a time polls sources, expires runs and notifies. */
+/** What a server does unasked: it dispatches runs, and on one node at a time polls sources, expires runs and workspaces, and notifies. */
 export class Background {
   private queue: WorkQueue | undefined;
   private leader: { stop(): Promise<unknown> } | undefined;
@@ -25,7 +25,7 @@ export class Background {
   /** `baseUrl` is where people reach the page. */
   start(role: NodeRole, baseUrl: string, onLead?: (leads: boolean) => void): void {
     const { services, queue } = this;
-    const { dispatcher, engine, poller, sweeper, notifier, isShared, onFault } = services;
+    const { dispatcher, engine, poller, sweeper, notifier, keeper, isShared, onFault } = services;
     poller.listen();
     if (role === 'api') return;
     const leaseMs = engine.leaseSeconds * 1000;
@@ -35,12 +35,14 @@ export class Background {
       const overseer = isShared ? new Overseer(services, queue, onFault) : undefined;
       if (isShared) onLead?.(true);
       poller.start();
-      sweeper.start();
+      keeper.start();
+      // A workspace takes its outcome from a run, which must not expire first.
+      sweeper.start(() => keeper.tend());
       notifier.start(baseUrl);
       return () => {
         if (isShared) onLead?.(false);
         poller.pause();
-        return Promise.all([overseer?.stop(), sweeper.stop(), notifier.stop()]);
+        return Promise.all([overseer?.stop(), sweeper.stop(), notifier.stop(), keeper.stop()]);
       };
     };
     this.leader = isShared ? new Leadership(services, leaseMs, duties) : { stop: duties() };

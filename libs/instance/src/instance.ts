@@ -136,6 +136,7 @@ export class Instance {
           for (const { name, owner } of engine.secrets.usableBy(user))
             if (owner) await engine.secrets.delete(name, owner, by);
           await confirmations.rejectAllOf(user, by);
+          await services.keeper.retire(user);
         },
         async carryOut(origin, tool, args) {
           try {

@@ -29,6 +29,11 @@ const inDoubt = (why: string): Outcome => ({
   message: `Its agent was interrupted. ${why}`,
 });
 
+/** Names the present try of a step. */
+export function attemptNameOf(state: Step['state'], node: Step['node']): string {
+  return `${state.attempt}/${stepIdOf(state, node)}/${state.steps.get(node.id)!.try}`;
+}
+
 /** One try of an agent task, or the look at one that was interrupted. */
 class AgentTask {
   private readonly run: string;
@@ -46,7 +51,7 @@ class AgentTask {
   ) {
     const { state, node } = step;
     this.run = state.uuid;
-    this.attempt = `${state.attempt}/${stepIdOf(state, node)}/${state.steps.get(node.id)!.try}`;
+    this.attempt = attemptNameOf(state, node);
     this.adapter = ADAPTERS[provider.type];
     this.earlier = tries.filter(({ task }) => task === job.idempotencyKey);
   }

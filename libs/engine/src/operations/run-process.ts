@@ -19,7 +19,7 @@ const MAX_NAMES = 1000;
 const MAX_NAME_LENGTH = 500;
 
 /** Bounded, because each unknown name becomes a blocker that spells it out. */
-const namedValues = unquoted({
+export const namedValues = unquoted({
   ...jsonObject,
   expected: `${jsonObject.expected}, with at most ${MAX_NAMES} names of up to ${MAX_NAME_LENGTH} characters`,
   accepts(value) {

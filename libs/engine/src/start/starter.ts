@@ -50,7 +50,12 @@ export interface Verdict {
   hints?: string[];
 }
 
-function refuseFirst([blocker]: Blocker[]): void {
+/** The run that this user's key starts. */
+export function keyedRunUuid(user: string, idempotencyKey: string): string {
+  return uuidV5(Buffer.from(JSON.stringify([user, idempotencyKey])), UUID_NAMESPACE);
+}
+
+export function refuseFirst([blocker]: Blocker[]): void {
   if (blocker)
     throw new Refusal(CONFLICTS.includes(blocker.code) ? 409 : 400, blocker.code, blocker.message, blocker.hint);
 }
@@ -188,7 +193,7 @@ export class Starter {
   }
 
   private keyedUuid({ caller, idempotencyKey }: StartRequest): string | undefined {
-    return idempotencyKey && uuidV5(Buffer.from(JSON.stringify([caller.user, idempotencyKey])), UUID_NAMESPACE);
+    return idempotencyKey && keyedRunUuid(caller.user, idempotencyKey);
   }
 
   private digestOf({ process, entity, values }: StartRequest): string {

@@ -20,10 +20,12 @@ export class Sweeper {
     private readonly onFault: (error: unknown) => void,
   ) {}
 
-  start(): void {
+  /** `first` comes before each sweep, for what has yet to read a finished run. */
+  start(first: () => Promise<void> = async () => undefined): void {
     this.stopped = false;
     const tick = (): void => {
-      this.sweeping ??= this.sweep()
+      this.sweeping ??= first()
+        .then(() => this.sweep())
         .catch(this.onFault)
         .finally(() => (this.sweeping = undefined));
     };

@@ -174,7 +174,6 @@ it('leaves a template, its processes and their actions to admins', async () => {
 it("creates none whose teardown would send the admin's personal credential", async () => {
   const credentials = [{ secret: 'mine', personal: true, env: 'MINE' }];
   await lens.apply({ kind: 'Action', slug: 'sends', type: 'command', command: ['true'], credentials });
-  await lens.call('set_secret', { name: 'mine', body: { value: 'long enough' } });
   await lens.apply(down([task('remove', { action: 'sends' })]));
   for (const call of [create, () => lens.apply(box())])
     expect((await refusalOf(call())).message).toMatch(/cannot use the personal credential mine/);

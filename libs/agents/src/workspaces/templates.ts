@@ -26,7 +26,8 @@ export function checkWorkspaceTemplate(template: Definition, all: Definitions): 
   if (template.provision === template.teardown)
     throw new InputFault(['teardown'], 'One process cannot both provision and tear down.', 'Name another.');
   for (const stage of ['provision', 'teardown'] as const) {
-    const { slug, elements, resources = [], parameters = {} } = all.of('Process').resolve(template[stage]);
+    const process = all.of('Process').resolve(template[stage]);
+    const { slug, elements, resources = [], parameters = {} } = process;
     if (!elements) throw new InputFault([stage], `Another system runs ${slug}.`, 'Name a process that has elements.');
     if (!resources.includes(template.resource))
       throw new InputFault(
@@ -34,8 +35,7 @@ export function checkWorkspaceTemplate(template: Definition, all: Definitions): 
         `${slug} does not run on entities of ${template.resource}.`,
         `Add ${template.resource} to its resources.`,
       );
-    const actions = elements.flatMap(({ action }) => (action ? all.of('Action').resolve(action) : []));
-    const fault = stage === 'teardown' && personalCredentialIn(actions);
+    const fault = stage === 'teardown' && personalCredentialIn(process, all);
     if (fault) throw new InputFault([stage], fault, 'Use a shared one.');
     const [needed] = Object.entries(parameters).find(([, own]) => own.required && own.default === undefined) ?? [];
     if (stage === 'teardown' && needed)

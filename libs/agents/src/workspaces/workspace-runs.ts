@@ -62,6 +62,8 @@ export function startOf(
       `The process ${workspace[stage]} has been deleted.`,
       'An admin has to define it again.',
     );
+  const fault = stage === 'teardown' && personalCredentialIn(process, catalog);
+  if (fault) throw new Refusal(409, 'DEFINITION_INVALID', fault, 'An admin has to give it a shared one.');
   const context = { workspace: { id, provider, owner, ...(stage === 'teardown' && { store: provisioned?.store }) } };
   return {
     process,
@@ -75,18 +77,17 @@ export function startOf(
 }
 
 /** Anyone who may write actions can have one send a personal credential, and a teardown would send the admin's. */
-export function personalCredentialIn(actions: readonly Definition<'Action'>[]): string | undefined {
+export function personalCredentialIn({ elements = [] }: Definition<'Process'>, all: Definitions): string | undefined {
+  const actions = elements.flatMap(({ action }) => (action ? all.of('Action').resolve(action) : []));
   const found = actions.flatMap(({ credentials = [] }) => credentials).find(({ personal }) => personal);
   return found && `A teardown runs unasked, so it cannot use the personal credential ${found.secret}.`;
 }
 
 /** A provisioning that is run again, by hand or late, would make something that no teardown follows. */
-export function workspaceBlockers({ process, entity, plan, spelling }: Intended, workspaces: Workspaces): Blocker[] {
+export function workspaceBlockers({ process, entity, spelling }: Intended, workspaces: Workspaces): Blocker[] {
   const workspace = workspaces.withId(entity.slug);
   if (workspace?.resource !== entity.resource || ![workspace.provision, workspace.teardown].includes(process.slug))
     return [];
-  const message = process.slug === workspace.teardown && personalCredentialIn(plan.actions);
-  if (message) return [{ code: 'DEFINITION_INVALID', message, hint: 'An admin has to give it a shared one.' }];
   if (spelling === SPELLING && (process.slug === workspace.teardown || !workspace.ended)) return [];
   return [
     {

@@ -193,6 +193,8 @@ function callsFor(runs: string[], entities: string[], start = ''): Record<string
     list_skills: [{}],
     curated_get_service_templates: [{}],
     get_external_services: [{}],
+    curated_get_workspace_templates: [{}],
+    curated_get_workspace: [{ workspace_uuid: 'abc' }],
     wait_process_run: each(runs, (run_uuid) => ({ run_uuid, timeoutSeconds: 0 })),
     curated_get_process_instance: each(runs, (instance_uuid) => ({ instance_uuid })),
     describe_me: [{}],
@@ -285,6 +287,7 @@ it('answers a user the same whether or not hidden entities and their runs exist'
   const refused = Object.keys(callsFor([], [])).filter((tool) => !answered.has(tool));
   expect(refused).toEqual([
     'list_skills',
+    'curated_get_workspace',
     'get_metrics',
     'list_tokens',
     'query_audit',

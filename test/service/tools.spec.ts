@@ -11,6 +11,7 @@ import { RELEASE, traces } from '../support/otlp-files.js';
 import { httpService, upstreamServer } from '../support/outside.js';
 import { eachWithLens, failedRun } from './fixtures.js';
 import { CATALOG, deploy } from './starts-fixtures.js';
+import { attachThrough } from './workspace-fixtures.js';
 
 const KEYWORDS = [
   'type',
@@ -161,6 +162,7 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
   await call('curated_get_external_data', { external_service_uuid: 'tickets', api_path: '/' });
   await call('sync_external_tools', { external_service_uuid: 'wiki' });
   await Promise.all([http.close(), mcp.close()]);
+  await attachThrough(call, lens);
 
   for (const { name } of OPERATIONS.filter((operation) => !called.has(operation.name))) await call(name);
   expect(called.size).toBe(OPERATIONS.length);

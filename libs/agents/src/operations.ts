@@ -7,6 +7,9 @@ import { getExternalServices } from './outside/get-external-services.js';
 import { curatedRequestContext } from './tasks/curated-request-context.js';
 import { getAgentProviders, getAgentTasks } from './tasks/get-agent-tasks.js';
 import { curatedGetServiceTemplates } from './templates/curated-get-service-templates.js';
+import { curatedCreateWorkspace } from './workspaces/curated-create-workspace.js';
+import { curatedGetWorkspaceTemplates } from './workspaces/templates.js';
+import { curatedAttachWorkspace, curatedEndWorkspace, curatedGetWorkspace } from './workspaces/workspace-operations.js';
 
 /** This library's operations, in the order that tool lists show them. */
 export const AGENT_OPERATIONS: readonly Operation<object, AgentServices>[] = [
@@ -22,4 +25,9 @@ export const AGENT_OPERATIONS: readonly Operation<object, AgentServices>[] = [
   curatedGetServiceTemplates,
   getExternalServices,
   curatedGetExternalData,
+  curatedGetWorkspaceTemplates,
+  curatedCreateWorkspace,
+  curatedGetWorkspace,
+  curatedAttachWorkspace,
+  curatedEndWorkspace,
 ];

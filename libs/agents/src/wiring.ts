@@ -11,12 +11,18 @@ import { Journal } from './tasks/journal.js';
 import { ToolServerChoice } from './tasks/tool-server.js';
 import { templateBlockers } from './templates/template-blockers.js';
 import { checkServiceTemplate } from './templates/versions.js';
+import { Keeper } from './workspaces/keeper.js';
+import { folderOf } from './workspaces/standing.js';
+import { checkWorkspaceTemplate } from './workspaces/templates.js';
+import { workspaceBlockers } from './workspaces/workspace-runs.js';
+import { Workspaces } from './workspaces/workspaces.js';
 
 /** `verify` and `rebuild` make a second set, so making them must start nothing. */
 export function createAgentViews(ground: AgentGround): AgentViews {
   return {
     ...ground,
     skills: ground.follower.add((db) => new Skills(ground.log, ground.follower, db)),
+    workspaces: ground.follower.add((db) => new Workspaces(ground.log, ground.follower, db)),
   };
 }
 
@@ -27,17 +33,29 @@ export function createAgentServices(surroundings: AgentSurroundings, folder: str
     journal: new Journal(surroundings.log),
     toolServer: new ToolServerChoice(folder),
     pinSkills: (references, earlier) => pinSkills(surroundings.skills, references, earlier),
+    keeper: new Keeper(surroundings),
   };
   const { extensions, catalog } = services;
   extensions.performAgent = (job, step) => performAgent(job, step, services);
   extensions.startChecks.push((start) => contextBlockers(start, catalog));
   extensions.startChecks.push((start) => skillBlockers(start, services.skills));
   extensions.startChecks.push((start) => templateBlockers(start, catalog));
+  extensions.startChecks.push((start) => workspaceBlockers(start, services.workspaces));
+  extensions.directoryOf = (run) => {
+    const workspace = services.workspaces.attachedTo(run);
+    return workspace && folderOf(workspace, services.now());
+  };
   return services;
 }
 
 /** The checks of `apply` on this library's definitions. Each throws an InputFault. */
-const CHECKS: ((definition: Definition, all: Draft, services: AgentViews) => void)[] = [checkAgents, checkSkillReferences, checkServiceTemplate, checkOutside];
+const CHECKS: ((definition: Definition, all: Draft, services: AgentViews) => void)[] = [
+  checkAgents,
+  checkSkillReferences,
+  checkServiceTemplate,
+  checkOutside,
+  checkWorkspaceTemplate,
+];
 
 export function checkAgentDefinition(definition: Definition, all: Draft, services: AgentViews): void {
   for (const check of CHECKS) check(definition, all, services);

@@ -10,6 +10,7 @@ import { Action, Process } from './process-definitions.js';
 import { Retention } from './retention-definition.js';
 import { ServiceTemplate } from './service-template-definition.js';
 import { Source } from './source-definition.js';
+import { WorkspaceTemplate } from './workspace-definition.js';
 
 /** The user that every store has, and that holds the admin role without a binding. */
 export const ADMIN = 'admin';
@@ -95,12 +96,21 @@ export const KINDS = {
   Retention,
   Notification,
   AgentProvider,
+  WorkspaceTemplate,
   ExternalService,
   ServiceTemplate,
 };
 export type Kind = keyof typeof KINDS;
 /** They hold programs, addresses or shared credentials, so only an admin writes them. */
-export const ADMIN_KINDS: readonly Kind[] = ['Source', 'Retention', 'Notification', 'AgentProvider', 'ServiceTemplate', 'ExternalService'];
+export const ADMIN_KINDS: readonly Kind[] = [
+  'Source',
+  'Retention',
+  'Notification',
+  'AgentProvider',
+  'ServiceTemplate',
+  'ExternalService',
+  'WorkspaceTemplate',
+];
 export type Definition<K extends Kind = Kind> = InstanceType<(typeof KINDS)[K]>;
 /** A definition as the catalog holds it. Its references are keys. */
 export type Defined<K extends Kind = Kind> = Definition<K> & { uuid: string; deleted?: true };

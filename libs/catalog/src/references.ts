@@ -34,6 +34,9 @@ export function namesOf(item: Defined, kind: Kind): (string | undefined)[] {
             : [];
     case 'ServiceTemplate':
       return namedByParameters({ parameters: item.values }, kind);
+    case 'WorkspaceTemplate':
+      if (kind === 'Process') return [item.provision, item.teardown];
+      return kind === 'Resource' ? [item.resource] : people([item]);
     case 'Source':
       return people([{ users: [item.user] }]);
     case 'Notification':

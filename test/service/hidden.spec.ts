@@ -197,6 +197,7 @@ function callsFor(runs: string[], entities: string[], start = ''): Record<string
     ),
     search_catalog: each([...SLUGS, ...RESOURCES, ...teams, 'a'], (query) => ({ body: { query } })),
     get_entity_summary: byEntity,
+    get_plan: byEntity,
     get_catalog_schema: [{}, ...each(resources, (resource) => ({ resource }))],
     query_catalog: [
       { body: { limit: 2 } },

@@ -106,6 +106,11 @@ it('answers a call of every tool, and one that is marked read-only stores nothin
     await call(name, { run_uuid: 'a' });
   for (const name of ['get_run_steps', 'get_run_graph', 'get_run_store', 'get_agent_tasks'])
     await call(name, { run_uuid: instanceUUID });
+  await lens.apply(
+    { kind: 'Resource', slug: 'plans', plan: { restsOn: ['rests_on'] } },
+    { kind: 'Entity', resource: 'plans', slug: 'first' },
+  );
+  await call('get_plan', { entity_uuid: 'plans/first' });
   await call('import_recording', {
     body: (await call('export_run', { run_uuid: 'a' })).replace(/"run":"\w{8}/, '"run":"00000000'),
   });

@@ -1,5 +1,6 @@
 import type { Tokens } from '#access/tokens';
 import type { EngineServices } from '#engine/engine-services';
+import type { StaleThings } from '#engine/project/stale-things';
 import type { Caller, TaskGrant } from '#operations/caller';
 import type { Assignment } from './providers/adapter.js';
 import type { Journal } from './tasks/journal.js';
@@ -20,6 +21,8 @@ export interface AgentSurroundings extends AgentViews {
 
 export interface AgentServices extends AgentSurroundings {
   journal: Journal;
+  stalePlans: StaleThings['stalePlans'];
+  staleSkills: StaleThings['staleSkills'];
   toolServer: ToolServerChoice;
   /** The versions that an action's `skills` stand for now, or those that an earlier try had. It throws a Refusal. */
   pinSkills(this: void, references: string[], earlier?: TaskGrant['skills']): Assignment['skills'];

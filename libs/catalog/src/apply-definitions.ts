@@ -12,6 +12,7 @@ import { keyOf } from './definitions.js';
 import type { Defined, Kind } from './definitions.js';
 import { keepRunValues } from './entity-updates.js';
 import { linkDefinition } from './link-definition.js';
+import { plansAmong, recordWritten } from './plans/record-written.js';
 import { invalidDefinition, parseDefinition, readFile } from './read-definitions.js';
 import type { Written } from './read-definitions.js';
 import { followMembers } from './team-members.js';
@@ -133,12 +134,17 @@ function plan(
       (item, i) => (item.kind === 'Process') === last && at(written[i]!, () => checkDefinition(item, draft, caller)),
     );
   }
-  return items.flatMap((item): Change[] => {
+  const plans = plansAmong(items, draft);
+  for (const item of items) {
     const old = catalog.of(item.kind).withReference(item.uuid);
     if (item.kind === 'Entity' && old?.kind === 'Entity') {
       keepRunValues(item, old, draft);
       keepHiddenRelations(item, old, draft, sees);
     }
+  }
+  recordWritten(plans, catalog, draft, sees);
+  return items.flatMap((item): Change[] => {
+    const old = catalog.of(item.kind).withReference(item.uuid);
     if (canonicalJson(old) !== canonicalJson(item)) {
       return [{ kind: item.kind, key: keyOf(item), uuid: item.uuid, action: old ? 'updated' : 'created' }];
     }

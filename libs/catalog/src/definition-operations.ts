@@ -65,6 +65,7 @@ export const getDefinition: Operation<ReadInput, { catalog: Catalog }> = {
   handle({ kind, reference, maxBytes }, caller, { catalog }) {
     const item = catalog.of(kind).resolve(reference, readable(caller, catalog));
     const { uuid, setByRuns: _setByRuns, ...definition }: JsonObject = Object.fromEntries(Object.entries(item));
+    delete definition.planRecord;
     const sight = CatalogSight.of(caller, catalog);
     if (item.kind === 'Entity' && !sight.seesAll) {
       const shown = item.relations?.filter(({ to }) => catalog.of('Entity').withKey(to, writerSees(caller, catalog)));

@@ -5,6 +5,8 @@ import type { JsonObject } from '#operations/json';
 import { AgentProvider } from './agent-definitions.js';
 import { Named, Property, resourceSlug, slug } from './definition-parts.js';
 import { Notification } from './notification-definition.js';
+import { PlanRules } from './plans/plan-rules.js';
+import type { PlanRecord } from './plans/plan-rules.js';
 import { Action, Process } from './process-definitions.js';
 import { Retention } from './retention-definition.js';
 import { Source } from './source-definition.js';
@@ -32,6 +34,7 @@ export class Resource extends Named {
   @Required(text()) kind!: 'Resource';
   @Required(resourceSlug) slug!: string;
   @Optional(mapOf(nested(Property))) properties?: Record<string, Property>;
+  @Optional(nested(PlanRules), 'Makes its entities plans.') plan?: PlanRules;
 }
 
 export class Relation {
@@ -50,6 +53,7 @@ export class Entity extends Named {
   @Optional(listOf(nested(Relation), 10_000)) relations?: Relation[];
   /** What runs have set, which a later `apply` keeps unless it gives a value of its own. */
   declare setByRuns?: { status?: true; properties: string[] };
+  declare planRecord?: PlanRecord;
 }
 
 export class Role extends Named {

@@ -73,6 +73,7 @@ export function linkDefinition(definition: Definition, all: Definitions, sees: S
     case 'Action':
       linkParameters(definition, link);
       linkDeciders(definition.approval, link, 'approval');
+      if (definition.type === 'plan') definition.idempotent = true;
       definition.providers &&= definition.providers.map((slug, i) => link('AgentProvider', slug, 'providers', i));
       definition.collections &&= definition.collections.map((slug, i) => link('Collection', slug, 'collections', i));
       break;

@@ -34,7 +34,7 @@ export type ElementType = (typeof ELEMENT_TYPES)[number];
 export const WEEKDAYS = ['monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday', 'sunday'] as const;
 export const ROLES = ['planner', 'implementer', 'reviewer'] as const;
 export type Role = (typeof ROLES)[number];
-const ACTION_TYPES = ['http', 'command', 'agent', 'noop'] as const;
+const ACTION_TYPES = ['http', 'command', 'agent', 'plan', 'noop'] as const;
 const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'] as const;
 
 const scalarText = (maxLength: number): Shape => ({
@@ -139,6 +139,8 @@ export class Action extends Named {
   @Optional(listOf(text()), 'Whose tools the agent may call.') collections?: string[];
   @Optional(listOf(text(), 50), 'Each NAME or NAME@LABEL.') skills?: string[];
   @Optional(flag, "It goes on with the run's latest conversation in the same role.") continues?: boolean;
+  @Optional(oneOf(['check', 'record']), "Whether the run's entity is a complete plan, or what it now rests on.")
+  plan?: 'check' | 'record';
   @Optional(listOf(nested(Credential))) credentials?: Credential[];
   @Optional(nested(Retry)) retry?: Retry;
   @Optional(duration) timeout?: string;
@@ -163,6 +165,11 @@ export class Schedule {
   @Optional(listOf(oneOf(WEEKDAYS))) weekday?: (typeof WEEKDAYS)[number][];
   @Optional(integer(1, 31), 'A shorter month uses its last day.') dayOfMonth?: number;
   @Optional(integer(1, 366), "Counted from the day of the run's start.") everyDays?: number;
+}
+
+export class Repair {
+  @Required(storePath, "Where each round's review stores its list of findings.") findings!: string;
+  @Required(storePath, 'Where the loop stores its reason, round and open findings.') to!: string;
 }
 
 const iterations = integer(0, MAX_ITERATIONS);
@@ -198,6 +205,8 @@ export class Element extends Named {
       Array.isArray(value) ? value.length <= MAX_ITERATIONS && data.accepts(value) : isTemplate(value),
   })
   over?: unknown;
+  @Optional(nested(Repair), 'Repeats the body until its review finds nothing, for three rounds at most.')
+  repair?: Repair;
   @Optional(data) template?: unknown;
   @Optional(storePath, 'Where the result or answer is stored.') to?: string;
   @Optional({
@@ -230,6 +239,7 @@ export class ContextSource {
 export class ContextItem extends ContextSource {
   @Required(id) name!: string;
   @Optional(flag, '', true) required!: boolean;
+  @Optional(flag, 'The document is a plan, and all that it rests on is given in its place.') basis?: boolean;
 }
 
 const contextItems = listOf(nested(ContextItem), 100);

@@ -1,3 +1,4 @@
+import type { Action } from '#catalog/process-definitions';
 import type { Redactor } from '#evidence/redactor';
 import type { Job } from './actions/job.js';
 import type { Execution } from './decide/execution.js';
@@ -27,6 +28,8 @@ export class Extensions {
   /** Readiness, a start and a new attempt all ask each. They read the views alone. */
   readonly startChecks: ((start: Intended) => Blocker[])[] = [];
   performAgent!: (job: Job, step: Step) => Promise<Outcome>;
+  /** It gives no outcome where the work is to be taken up anew. */
+  performPlan!: (action: Action, state: Execution) => Promise<Outcome | undefined>;
   /** The folder that the run's commands and agents work in, where it has one. A Refusal fails the step. */
   directoryOf: (run: string) => string | undefined = () => undefined;
 }

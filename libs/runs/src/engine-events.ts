@@ -88,7 +88,7 @@ type StepEvent =
       count?: number;
       items?: unknown[];
     }
-  | { type: 'IterationStarted'; index: number }
+  | ({ type: 'IterationStarted'; index: number } & StoreUpdate)
   | { type: 'ApprovalRequested'; facts: { approvers: Approvers; until?: string } }
   | { type: 'DecisionRequested'; facts: { approvers: Approvers; question?: string; answers: string[] } }
   | { type: 'ApprovalGiven' | 'ApprovalDecided' | 'DecisionMade'; facts: Said & { decision: string } }

@@ -4,14 +4,14 @@ import { begin } from '#engine/decide/evolve';
 import type { Started } from '#engine/decide/evolve';
 import { elementIdOf } from '#engine/decide/execution';
 import type { Event, Execution } from '#engine/decide/execution';
-import { finished, stepsToRedo } from '#engine/decide/failures';
+import { finished, firstCause, stepsToRedo } from '#engine/decide/failures';
 import { LEASE_SECONDS } from '#engine/decide/tasks';
 import type { Plan } from '#engine/plan/plan';
 import { checkTransition } from '#runs/control/transitions';
 import type { EngineEvent } from '#runs/engine-events';
 import type { RecordedRun } from './recorded-run.js';
 import type { Standing } from './types.js';
-import { UNKNOWN, kindIn, unreadableBy } from './unreadable.js';
+import { UNKNOWN, kindIn, unreadableBy, valueAlong } from './unreadable.js';
 
 /** The engine's pure core on a virtual clock. It goes no further than a value that it does not have. */
 export class Machine {
@@ -61,11 +61,28 @@ export class Machine {
   private amend(batch: EngineEvent[], state: Execution): EngineEvent[] {
     if (this.blind) return [];
     const [first, second] = batch;
+    if (this.marked && first && this.judgesUnknown(first, state)) return [];
     const own = first?.type === 'StepStarted' && this.marked ? this.forUnreadable(first, second, state) : undefined;
     this.marked ||= (own ?? batch).some((event) =>
       kindIn('store' in event ? event.store : 'update' in event && event.update),
     );
     return own ?? batch;
+  }
+
+  /** A repair loop cannot end a round on findings that nobody has seen. */
+  private judgesUnknown(event: EngineEvent, state: Execution): boolean {
+    const endsRound =
+      event.type === 'IterationStarted'
+        ? event.index > 0
+        : event.type === 'StepFinished' && event.status !== 'Cancelled';
+    if (!endsRound || !('step' in event)) return false;
+    const { element, body } = this.plan.nodes.get(elementIdOf(event.step))!;
+    const path = element.repair?.findings;
+    if (!path || firstCause(state, body) || kindIn(valueAlong(state.store, path.split('.'))) !== 'unknown')
+      return false;
+    const reason = `It reads store.${path}, which comes from a response that was never recorded. Give that response.`;
+    this.blind = { step: event.step, reason };
+    return true;
   }
 
   /** What happens in place of an element's beginning, where that rests on a value that is masked or unknown. */

@@ -10,6 +10,7 @@ import { canonicalJson, isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { Refusal, quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
+import { basisTextOf } from '../plans/basis-text.js';
 import type { Given } from './journal.js';
 import { headingsIn } from './section.js';
 
@@ -55,13 +56,20 @@ function textOf(value: unknown, source: ContextSource, redactor: Redactor): Text
 }
 
 /** A document or a value of the store. Its templates have been rendered. */
-export function storedText(source: ContextSource, { catalog, rights, store, redactor }: Shelf): Text {
+export function storedText(
+  source: ContextSource & { basis?: boolean },
+  { catalog, rights, store, redactor }: Shelf,
+): Text {
   const at = (holder: unknown, key: string): unknown =>
     isObject(holder) && Object.hasOwn(holder, key) ? holder[key] : undefined;
   if (source.document === undefined) return textOf(source.store!.split('.').reduce(at, store), source, redactor);
   const entity = catalog.of('Entity').find(source.document, (item) => rights.can('read', item));
   if (!entity)
     throw missing(`The document ${quote(source.document)} is not found, or no access.`, 'Define it as an entity.');
+  if (source.basis) {
+    const { text, basis } = basisTextOf(entity, catalog, rights);
+    return { ...textOf(text, { document: keyOf(entity), property: 'basis' }, redactor), basis };
+  }
   const value = at(entity.properties, source.property ?? DEFAULT_PROPERTY);
   return textOf(value, { ...source, document: keyOf(entity) }, redactor);
 }

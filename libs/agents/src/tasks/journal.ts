@@ -12,6 +12,8 @@ export interface Given {
   /** Null for an optional item that was not there. */
   hash: string | null;
   bytes: number;
+  /** Where it is what a plan rests on: the digest of that. */
+  basis?: string;
 }
 
 export type Usage = Omit<AgentEvent & { type: 'usage' }, 'type'>;

@@ -8,6 +8,7 @@ import { StepFault, holds, renderText, renderValue } from '../templates.js';
 import { stepFields } from './execution.js';
 import type { Execution } from './execution.js';
 import { finished, statusFits } from './failures.js';
+import { REPAIR_ROUNDS } from './findings.js';
 import { redactorOf } from './run-secrets.js';
 import { nextOccurrence } from './schedule.js';
 import { applyRules } from './store-rules.js';
@@ -35,7 +36,8 @@ function routeOf(state: Execution, node: Node, arrivals: Node[]): string[] {
 }
 
 function iterationsOf(state: Execution, node: Node): { count: number; items?: unknown[] } {
-  const { count, over } = node.element;
+  const { count, over, repair } = node.element;
+  if (repair) return { count: REPAIR_ROUNDS };
   const value = renderValue(count ?? over, variablesOf(state, node));
   if (count === undefined && !Array.isArray(value))
     throw new StepFault(`over must give a list, not ${shown(state, value)}.`);

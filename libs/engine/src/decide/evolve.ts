@@ -1,10 +1,12 @@
 import type { JsonObject } from '#operations/json';
-import { applyChange } from '#runs/state/store-changes';
+import { applyChange, valueAt } from '#runs/state/store-changes';
 import { isStepFailure } from '#runs/statuses';
 import { withBody } from '../plan/graph.js';
 import type { Plan } from '../plan/plan.js';
 import { elementIdOf } from './execution.js';
 import type { Event, Execution, StepState } from './execution.js';
+import { firstCause } from './failures.js';
+import { REPAIR_ROUNDS } from './findings.js';
 import { withSecrets } from './run-secrets.js';
 
 export type Started = Event & { type: 'RunStarted' };
@@ -28,16 +30,25 @@ const FRESH: StepState = {
   route: undefined,
 };
 
+/** A repair loop that stopped by itself would stop again on the same findings, so it gets a new set of rounds. */
+function resumed(earlier: Execution, id: string): StepState {
+  const { index, count, items, reviews, judged, status } = earlier.steps.get(id)!;
+  const { element, body } = earlier.plan.nodes.get(id)!;
+  const step: StepState = { ...FRESH, phase: 'resuming', index, count, items };
+  if (!element.repair) return step;
+  const stopped = judged || (status === 'Failed' && !firstCause(earlier, body));
+  return stopped ? { ...step, count: index! + 1 + REPAIR_ROUNDS, judged: true } : { ...step, reviews };
+}
+
 /** The state that a `RunStarted` gives. A retry keeps the store, and the steps that it does not do again. */
 export function begin(uuid: string, plan: Plan, event: Started, earlier?: Execution): Execution {
   const { initiator, parameters = {}, context = {}, actions = {}, skipped = [], redo, secrets = [] } = event;
   const steps = new Map(redo && earlier?.steps);
   for (const id of redo ?? []) {
-    const { effectUnknown, keyAttempt, status, index, count, items, effect, values, update } = steps.get(id)!;
+    const { effectUnknown, keyAttempt, status, index, effect, values, update } = steps.get(id)!;
     const sender = steps.get(id)!.sender ?? earlier?.initiator;
     steps.delete(id);
-    if (index !== undefined && status !== 'Success')
-      steps.set(id, { ...FRESH, phase: 'resuming', index, count, items });
+    if (index !== undefined && status !== 'Success') steps.set(id, resumed(earlier!, id));
     else if (update && status !== 'Success') steps.set(id, { ...FRESH, update });
     else if (effectUnknown) steps.set(id, { ...FRESH, keyAttempt, effect, values, effectUnknown, sender });
   }
@@ -69,7 +80,7 @@ export function begin(uuid: string, plan: Plan, event: Started, earlier?: Execut
   };
 }
 
-function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded }: Execution): StepState {
+function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded, plan, store }: Execution): StepState {
   switch (event.type) {
     case 'ApprovalRequested':
       return {
@@ -100,8 +111,12 @@ function evolveStep(step: StepState, event: OfStep, { attempt, stepsEnded }: Exe
         values: event.values ?? step.values,
         keyAttempt: step.keyAttempt ?? attempt,
       };
-    case 'IterationStarted':
-      return { ...step, index: event.index };
+    case 'IterationStarted': {
+      const { index } = event;
+      const { repair } = plan.nodes.get(elementIdOf(event.step))!.element;
+      if (!repair || index === 0 || step.judged) return { ...step, index, judged: undefined };
+      return { ...step, index, reviews: [...(step.reviews ?? []), valueAt(store, repair.findings) as unknown[]] };
+    }
     case 'TimerSet':
       return { ...step, phase: 'timing', dueAt: Date.parse(event.facts.until) };
     case 'DecisionRequested':

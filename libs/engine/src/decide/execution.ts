@@ -61,6 +61,10 @@ export interface StepState {
   items?: unknown[];
   /** The loop's present iteration, from 0; -1 before the first. */
   index?: number;
+  /** Of a repair loop: the findings of the earlier rounds that the present one is compared with. */
+  reviews?: unknown[][];
+  /** The repair loop stopped after its present round, and a retry goes on with the next. */
+  judged?: boolean;
 }
 
 /** A run that Runlens executes. It holds a loop's present iteration only, so it never outgrows its definition. */

@@ -11,6 +11,7 @@ import type { Execution, StepState } from './execution.js';
 import { finished, firstCause, isFailing, stepsToRedo } from './failures.js';
 import { arrival, isOvertaken, signalFrom } from './flow.js';
 import type { Signal } from './flow.js';
+import { betweenRounds } from './repair.js';
 import { requestApproval, startTask } from './tasks.js';
 
 const MAX_STEPS = 100_000;
@@ -63,18 +64,14 @@ function beginNode(state: Execution, node: Node, arrivals: Node[], moment: Momen
   return approvalOf(state.plan, node) ? [requestApproval(state, node, moment.now)] : send(state, node, moment);
 }
 
-function continueLoop(
-  state: Execution,
-  node: Node,
-  { index = -1, count = 0 }: StepState,
-  halted: boolean,
-  moment: Moment,
-): Progress {
-  const body = index < 0 ? 'over' : advanceScope(state, node.body, halted, moment);
+function continueLoop(state: Execution, node: Node, step: StepState, halted: boolean, moment: Moment): Progress {
+  const { index = -1, count = 0, judged } = step;
+  const body = index < 0 || judged ? 'over' : advanceScope(state, node.body, halted, moment);
   if (body !== 'over') return body;
   const fatal = index < 0 ? undefined : firstCause(state, node.body);
   if (fatal) return [finished(state, node, 'Failed', { message: `${stepIdOf(state, fatal)} failed.` })];
   if (halted) return [finished(state, node, 'Cancelled')];
+  if (node.element.repair) return [betweenRounds(state, node, step)];
   return [
     index + 1 < count
       ? { type: 'IterationStarted', ...stepFields(state, node), index: index + 1 }

@@ -110,7 +110,7 @@ export function startTask(state: Execution, node: Node, leaseSeconds = LEASE_SEC
       values,
       secrets: values && declaredSecrets(action.parameters, values),
       leaseSeconds,
-      logged: action.type !== 'noop' || undefined,
+      logged: (action.type !== 'noop' && action.type !== 'plan') || undefined,
       idempotent: action.idempotent,
     },
     ...(mayHaveBeenSent(state, node, action) ? [doubt(state, node, RESTORE_DOUBT, true)] : []),

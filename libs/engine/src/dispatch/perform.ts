@@ -161,6 +161,7 @@ export async function perform(
     );
   }
   if (action.type === 'noop') return { kind: 'success', response: null };
+  if (action.type === 'plan') return services.extensions.performPlan(action, state);
   const credentials: Job['credentials'] = [];
   for (const credential of credentialsOf(action, state.providers?.[node.id], services.catalog)) {
     const value = services.secrets.valueOf(credential, state.initiator);

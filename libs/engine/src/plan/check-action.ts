@@ -23,6 +23,7 @@ const ONLY_FOR: Partial<Record<keyof Action, Action['type']>> = {
   collections: 'agent',
   skills: 'agent',
   continues: 'agent',
+  plan: 'plan',
 };
 const FIXED_ORIGIN = /^https?:\/\/[^/?#{\\]+(?:[/?]|$)/i;
 /** Variables that decide which code a command runs. */

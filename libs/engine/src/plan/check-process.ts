@@ -9,6 +9,7 @@ import { zoneNamed } from '#operations/window';
 import { checkAction, checkApproval, checkParameters, checkUse } from './check-action.js';
 import { checkBranches } from './check-branches.js';
 import { checkReads } from './check-reads.js';
+import { checkRepair } from './check-repair.js';
 import type { Node } from './graph.js';
 import { actionOf, pin, planOf } from './plan.js';
 import type { Plan } from './plan.js';
@@ -21,7 +22,7 @@ const FORMS: Record<ElementType, { needs: Field[][]; may: Field[] }> = {
   task: { needs: [['action']], may: ['next', 'with', 'store', 'approval', 'mutates', 'tolerateFailure', 'skippable'] },
   exclusive: { needs: [['cases']], may: ['next'] },
   parallel: { needs: [], may: ['next', 'join', 'on'] },
-  loop: { needs: [['body'], ['count', 'over']], may: ['next', 'tolerateFailure', 'skippable'] },
+  loop: { needs: [['body'], ['count', 'over', 'repair']], may: ['next', 'tolerateFailure', 'skippable'] },
   template: { needs: [['template'], ['to']], may: ['next'] },
   timer: { needs: [['delay', 'schedule']], may: ['next', 'skippable'] },
   decision: { needs: [['answers']], may: ['next', 'question', 'to', 'deciders'] },
@@ -108,6 +109,7 @@ function checkNode(plan: Plan, node: Node): void {
       'Put it right after one.',
     );
   }
+  checkRepair(node);
   const roots = { process: Object.keys(plan.process.parameters ?? {}), ...(loop && { loop: undefined }) };
   const action = actionOf(plan, node);
   const parameters = Object.keys(action?.parameters ?? {});

@@ -13,6 +13,7 @@ const RESPONSES: Record<Action['type'], { fields: string[]; output?: string }> =
   http: { fields: ['status', 'headers', 'body'], output: 'What the service answered is response.body.' },
   command: { fields: ['exitCode', 'stdout', 'body'], output: 'What the command printed is response.stdout.' },
   agent: { fields: ['result', 'provider', 'usage'], output: 'What the agent proposed is response.result.' },
+  plan: { fields: [] },
   noop: { fields: [] },
 };
 
@@ -20,9 +21,11 @@ interface Write {
   path: string;
   /** A decision writes nothing but one of these. */
   answers?: string[];
+  secret?: boolean;
 }
 
-export function writesOf({ id, to, answers, store = [] }: Element): Write[] {
+export function writesOf({ id, to, answers, repair, store = [] }: Element): Write[] {
+  if (repair) return ['reason', 'round', 'open'].map((key) => ({ path: `${repair.to}.${key}` }));
   if (answers) return [{ path: to ?? id, answers }];
   return to ? [{ path: to }] : store.filter(({ op }) => op !== 'delete');
 }

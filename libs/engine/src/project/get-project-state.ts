@@ -9,9 +9,10 @@ import type { EngineServices } from '../engine-services.js';
 import { brokenReferences } from './broken-references.js';
 import type { Broken } from './broken-references.js';
 import { definedThings } from './defined-things.js';
+import type { StaleThings } from './stale-things.js';
 import { unfinishedRuns } from './unfinished-runs.js';
 
-const SECTIONS = ['broken', 'activeRuns', 'processes', 'relations'] as const;
+const SECTIONS = ['broken', 'activeRuns', 'stalePlans', 'staleSkills', 'processes', 'relations'] as const;
 type Section = (typeof SECTIONS)[number];
 
 const USUAL_ROWS = 5;
@@ -24,14 +25,14 @@ class StateInput extends Budgeted {
   @Optional(integer(0), 'With section.', 0) offset!: number;
 }
 
-interface StateServices extends EngineServices {
+interface StateServices extends EngineServices, StaleThings {
   notifier: { problems(): Promise<Broken[]> };
 }
 
 export const getProjectState: Operation<StateInput, StateServices> = {
   name: 'get_project_state',
   description:
-    'One snapshot of the whole: what is defined and how it is related, broken references, failing notifications, active runs with what blocks them, and view lag. Counts, and the rows that matter most.',
+    'One snapshot of the whole: what is defined and how it is related, broken references, failing notifications, active runs with what blocks them, stale plans and skills, and view lag. Counts, and the rows that matter most.',
   kind: 'read',
   collection: 'explore',
   route: { method: 'GET', path: '/project-state' },
@@ -61,6 +62,8 @@ export const getProjectState: Operation<StateInput, StateServices> = {
     });
     const lists = {
       broken: { byProblem, ...page(broken) },
+      stalePlans: page(services.stalePlans(caller)),
+      staleSkills: page(services.staleSkills(caller)),
       activeRuns: await unfinishedRuns(offset, limit, caller, services),
       processes: page(processes),
       relations: page(relations),

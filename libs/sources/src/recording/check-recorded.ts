@@ -67,7 +67,7 @@ const ADDED: Record<string, [like: string, fields: Record<string, Test>]> = {
     },
   ],
   StepFinished: ['StepFinished', { route: texts, effectUnknown: maybe(flag), ...STORE }],
-  IterationStarted: ['StepQueued', { index: count }],
+  IterationStarted: ['StepQueued', { index: count, ...STORE }],
   DecisionRequested: [
     'StepQueued',
     { facts: having({ approvers: isObject, answers: list(text), question: maybe(text) }) },

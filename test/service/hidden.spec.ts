@@ -51,7 +51,12 @@ async function build(lens: Lens, own: World, exists: (key: string) => boolean) {
     { kind: 'User', slug: 'ann', teams: ['red'] },
     { kind: 'User', slug: 'bob', teams: ['blue'] },
     { kind: 'RoleBinding', slug: 'ann', user: 'ann', role: own.role, scope: own.scope },
-    ...RESOURCES.map((slug) => ({ kind: 'Resource', slug, properties: { size: { type: 'number' } } })),
+    ...RESOURCES.map((slug) => ({
+      kind: 'Resource',
+      slug,
+      properties: { size: { type: 'number' } },
+      plan: { restsOn: KEYS.map((key) => `uses-${key.length}`) },
+    })),
     ...['build', 'backup'].map((slug) => ({ kind: 'Process', slug })),
     {
       kind: 'Process',

@@ -63,9 +63,9 @@ function at<Result>({ placeOf }: Written, work: () => Result): Result {
   }
 }
 
-/** A simulation needs nothing of the people, resources and entities that a definition names, except that they exist. */
+/** A simulation needs nothing of what a process or action names besides actions, except that they exist. */
 function defineNamed(item: Defined, draft: Draft): void {
-  for (const kind of ['Team', 'User', 'Resource', 'Entity'] as const) {
+  for (const kind of ['Team', 'User', 'Resource', 'Entity', 'AgentProvider', 'Collection'] as const) {
     for (const name of namesOf(item, kind)) {
       const [, resource = 'entities', slug = ''] = /^(?:([^/]+)\/)?(.+)/s.exec(slugOf(name ?? '')) ?? [];
       if (slug && !draft.of(kind).find(name!))

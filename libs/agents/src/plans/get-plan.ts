@@ -1,6 +1,6 @@
 import { CatalogSight } from '#catalog/catalog-sight';
 import { keyOf } from '#catalog/definitions';
-import { recordedOf } from '#catalog/plans/grounds';
+import { contentHashOf, recordedOf } from '#catalog/plans/grounds';
 import { Required, text } from '#operations/fields';
 import { jsonBytes } from '#operations/json';
 import type { Operation } from '#operations/operation';
@@ -18,7 +18,7 @@ class PlanInput extends OffsetPaged {
 export const getPlan: Operation<PlanInput, AgentServices> = {
   name: 'get_plan',
   description:
-    'Whether a plan is stale and why, and what it rests on: each with its hash now and as recorded, and any gap that keeps the plan from being complete. Gaps come first.',
+    'Whether a plan is stale and why, and what it rests on: each with its hash, whether it is as recorded, and any gap that keeps the plan from being complete. Gaps come first.',
   kind: 'read',
   collection: 'portal',
   route: { method: 'GET', path: '/plans/:entity_uuid' },
@@ -31,12 +31,16 @@ export const getPlan: Operation<PlanInput, AgentServices> = {
     const rows = Object.entries(grounds.of(plan, sight.sees))
       .map(([uuid, { hash }]) => ({
         entity: keyOf(grounds.entity(uuid)),
-        hash,
-        recorded: recordedOf(plan)?.[uuid]?.hash ?? null,
+        // The recorded hash of another plan also covers what the caller may not see.
+        hash: contentHashOf(grounds.entity(uuid)),
+        asRecorded: recordedOf(plan)?.[uuid]?.hash === hash,
         gap: gaps.get(uuid) ?? null,
       }))
       .toSorted((a, b) => Number(!a.gap) - Number(!b.gap));
     const head = { plan: keyOf(plan), stale: stalenessOf(plan, caller, catalog) ?? null };
-    return { ...head, ...pageOfAll(rows, { ...input, maxBytes: input.maxBytes - jsonBytes(head) }, (row) => row) };
+    return {
+      ...head,
+      ...pageOfAll(rows, Object.assign({}, input, { maxBytes: input.maxBytes - jsonBytes(head) }), (row) => row),
+    };
   },
 };

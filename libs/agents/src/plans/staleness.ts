@@ -18,7 +18,7 @@ export class Staleness {
 
   private constructor(
     catalog: Catalog,
-    private readonly revision: number,
+    readonly revision: number,
   ) {
     this.grounds = new Grounds(catalog);
   }

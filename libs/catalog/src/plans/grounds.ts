@@ -23,6 +23,9 @@ export function contentOf({ slug, name = slug, description, properties = {} }: E
 
 export const contentHashOf = (entity: Entity): string => digestOf(contentOf(entity));
 
+// A change replaces an entity, so after one only that entity is hashed again.
+const contentHashes = new WeakMap<Entity, string>();
+
 export const recordedOf = ({ planRecord }: Entity): Hashes | undefined => planRecord?.byRun ?? planRecord?.asWritten;
 
 /** Changes whenever anything that the plan rests on does. */
@@ -99,10 +102,12 @@ export class Grounds {
 
   /** A plan's covers what it has recorded, apart from other plans, so that two that rest on each other can settle. */
   private hashOf(entity: Entity): string {
+    if (!contentHashes.has(entity)) contentHashes.set(entity, contentHashOf(entity));
+    const content = contentHashes.get(entity)!;
+    if (!this.rulesOf(entity)) return content;
     if (!this.hashes.has(entity)) {
-      const recorded = Object.entries((this.rulesOf(entity) && recordedOf(entity)) ?? {});
+      const recorded = Object.entries(recordedOf(entity) ?? {});
       const own = recorded.filter(([uuid]) => !this.rulesOf(this.entity(uuid)));
-      const content = contentHashOf(entity);
       this.hashes.set(
         entity,
         own.length > 0 ? digestOf([content, digestFor(entity, Object.fromEntries(own))]) : content,

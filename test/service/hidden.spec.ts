@@ -51,7 +51,12 @@ async function build(lens: Lens, own: World, exists: (key: string) => boolean) {
     { kind: 'User', slug: 'ann', teams: ['red'] },
     { kind: 'User', slug: 'bob', teams: ['blue'] },
     { kind: 'RoleBinding', slug: 'ann', user: 'ann', role: own.role, scope: own.scope },
-    ...RESOURCES.map((slug) => ({ kind: 'Resource', slug, properties: { size: { type: 'number' } } })),
+    ...RESOURCES.map((slug) => ({
+      kind: 'Resource',
+      slug,
+      properties: { size: { type: 'number' } },
+      plan: { restsOn: KEYS.map((key) => `uses-${key.length}`) },
+    })),
     ...['build', 'backup'].map((slug) => ({ kind: 'Process', slug })),
     {
       kind: 'Process',
@@ -210,6 +215,7 @@ function callsFor(runs: string[], entities: string[], start = ''): Record<string
     ),
     search_catalog: each([...SLUGS, ...RESOURCES, ...teams, 'a'], (query) => ({ body: { query } })),
     get_entity_summary: byEntity,
+    get_plan: byEntity,
     get_catalog_schema: [{}, ...each(resources, (resource) => ({ resource }))],
     query_catalog: [
       { body: { limit: 2 } },

@@ -1,5 +1,6 @@
 import type { Tokens } from '#access/tokens';
 import type { EngineServices } from '#engine/engine-services';
+import type { StaleThings } from '#engine/project/stale-things';
 import type { Caller, TaskGrant } from '#operations/caller';
 import type { Assignment } from './providers/adapter.js';
 import type { Skills } from './skills/skills.js';
@@ -26,6 +27,8 @@ export interface AgentSurroundings extends AgentViews {
 
 export interface AgentServices extends AgentSurroundings {
   journal: Journal;
+  stalePlans: StaleThings['stalePlans'];
+  staleSkills: StaleThings['staleSkills'];
   toolServer: ToolServerChoice;
   keeper: Keeper;
   /** The versions that an action's `skills` stand for now, or those that an earlier try had. It throws a Refusal. */

@@ -4,6 +4,7 @@ import { curatedGetSkill, curatedGetSkillFile, curatedGetSkills } from './skills
 import { installSkill, listSkills, updateSkill } from './skills/skill-operations.js';
 import { curatedGetExternalData } from './outside/curated-get-external-data.js';
 import { getExternalServices } from './outside/get-external-services.js';
+import { getPlan } from './plans/get-plan.js';
 import { curatedRequestContext } from './tasks/curated-request-context.js';
 import { getAgentProviders, getAgentTasks } from './tasks/get-agent-tasks.js';
 import { curatedGetServiceTemplates } from './templates/curated-get-service-templates.js';
@@ -15,6 +16,7 @@ import { curatedAttachWorkspace, curatedEndWorkspace, curatedGetWorkspace } from
 export const AGENT_OPERATIONS: readonly Operation<object, AgentServices>[] = [
   getAgentProviders,
   getAgentTasks,
+  getPlan,
   curatedRequestContext,
   curatedGetSkills,
   curatedGetSkill,

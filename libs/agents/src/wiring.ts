@@ -3,7 +3,12 @@ import type { Definition } from '#catalog/definitions';
 import type { AgentGround, AgentServices, AgentSurroundings, AgentViews } from './agent-services.js';
 import { checkSkillReferences, pinSkills, skillBlockers } from './skills/action-skills.js';
 import { Skills } from './skills/skills.js';
+import { staleSkills } from './skills/stale-skills.js';
 import { checkOutside } from './outside/check-outside.js';
+import { checkPlans } from './plans/check-plans.js';
+import { performPlan } from './plans/plan-action.js';
+import { planBlockers } from './plans/plan-blockers.js';
+import { stalePlans } from './plans/stale-plans.js';
 import { performAgent } from './tasks/agent-task.js';
 import { checkAgents } from './tasks/check-agents.js';
 import { contextBlockers } from './tasks/context-blockers.js';
@@ -34,6 +39,8 @@ export function createAgentServices(surroundings: AgentSurroundings, folder: str
     toolServer: new ToolServerChoice(folder),
     pinSkills: (references, earlier) => pinSkills(surroundings.skills, references, earlier),
     keeper: new Keeper(surroundings),
+    stalePlans: (caller) => stalePlans(caller, surroundings.catalog),
+    staleSkills: (caller) => staleSkills(caller, surroundings),
   };
   const { extensions, catalog } = services;
   extensions.performAgent = (job, step) => performAgent(job, step, services);
@@ -45,6 +52,8 @@ export function createAgentServices(surroundings: AgentSurroundings, folder: str
     const workspace = services.workspaces.attachedTo(run);
     return workspace && folderOf(workspace, services.now());
   };
+  extensions.performPlan = (action, state) => performPlan(action, state, services);
+  extensions.startChecks.push((start) => planBlockers(start, catalog));
   return services;
 }
 
@@ -55,6 +64,7 @@ const CHECKS: ((definition: Definition, all: Draft, services: AgentViews) => voi
   checkServiceTemplate,
   checkOutside,
   checkWorkspaceTemplate,
+  checkPlans,
 ];
 
 export function checkAgentDefinition(definition: Definition, all: Draft, services: AgentViews): void {

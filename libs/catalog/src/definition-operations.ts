@@ -68,6 +68,7 @@ export const getDefinition: Operation<ReadInput, { catalog: Catalog }> = {
       uuid,
       setByRuns: _setByRuns,
       synced: _synced,
+      planRecord: _planRecord,
       ...definition
     }: JsonObject = Object.fromEntries(Object.entries(item));
     const sight = CatalogSight.of(caller, catalog);

@@ -1,14 +1,9 @@
 import type { Definitions } from '#catalog/catalog';
+import type { StaleSkill } from '#engine/project/stale-things';
 import type { Caller } from '#operations/caller';
 import { faultOf } from './action-skills.js';
 import { LATEST, referenceOf, versionWith } from './choose-skill.js';
 import type { SkillVersion, Skills } from './skills.js';
-
-export interface StaleSkill {
-  skill: string;
-  cause: string;
-  next: string;
-}
 
 /** A retired version that is newer supersedes nothing. */
 function successorOf({ name, version }: SkillVersion, skills: Skills): string | undefined {

@@ -8,7 +8,7 @@ export type ModelNeed = (typeof NEEDS)[number];
 
 export const mostOf = (needs: ModelNeed[]): ModelNeed => NEEDS.findLast((need) => needs.includes(need)) ?? 'none';
 
-function runsOnce({ count, over, repair }: Element & { repair?: unknown }): boolean {
+function runsOnce({ count, over, repair }: Element): boolean {
   return repair !== undefined || (typeof count === 'number' && count > 0) || (Array.isArray(over) && over.length > 0);
 }
 

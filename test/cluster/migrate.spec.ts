@@ -80,7 +80,7 @@ describe.each(Object.entries(BACKENDS))('a migration to %s', (_, newLog) => {
     expect(back.pausedRuns).toContain(run);
   });
 
-  it.each(['0.1.0', '0.2.0'])('takes a store that %s wrote', async (version) => {
+  it.each(['0.1.0', '0.2.0', '0.3.0'])('takes a store that %s wrote', async (version) => {
     const stored = (ending: string) => readFileSync(join(ROOT, 'test/stored', version + ending), 'utf8');
     const options = optionsFor({ eventLog: await newLog() });
     execIn(join(options.folder, 'events.db'), stored('.sql'));

@@ -1,15 +1,30 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, it } from '@jest/globals';
 import { FORMAT_VERSION, RevisionConflict } from '#event-log/event-log';
 import { describeSharedLog, noted } from '#event-log/event-log.suite';
 import { PostgresLog } from '#event-log/postgres/postgres-log';
 import { BeyondEnd, LogUnavailable } from '#event-log/storage-errors';
-import { until } from '../support/runlens.js';
+import { ROOT, until } from '../support/runlens.js';
 import { startRelay } from './relay.js';
 import { newPostgresLog, postgres, sql } from './servers.js';
 
 describeSharedLog('PostgresLog', async () => {
   const url = await newPostgresLog();
   return { open: (now) => PostgresLog.open(url, now), remove: () => undefined };
+});
+
+// Written by an earlier version, and never made again.
+it.each(['0.3.0'])('goes on with the tables that %s made', async (version) => {
+  const url = await newPostgresLog();
+  await sql(url, readFileSync(join(ROOT, `test/stored/${version}.pgsql`), 'utf8'));
+  const log = await PostgresLog.open(url);
+  await log.append('a', 3, noted('new'));
+  expect((await log.follow(['a'], null, 10).finally(() => log.close())).events).toMatchObject([
+    { revision: 2, data: '日本語', recordedAt: 1234 },
+    { revision: 3, type: 'Bulk', version: 2, bytes: Buffer.from([0, 255]) },
+    { revision: 4, data: 'new' },
+  ]);
 });
 
 it('makes its tables once when many nodes start together', async () => {

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from '@jest/globals';
-import { serveOverMcp } from '../support/agents.js';
+import { agentAction, serveOverMcp } from '../support/agents.js';
 import type { Served } from '../support/agents.js';
 import { ROOT, newFolder } from '../support/runlens.js';
 
@@ -85,10 +85,11 @@ it('blocks on a stale plan, shows it, and plans it again by the call that it giv
   await applyExample('the payment queue', 'a queue of their own');
   const asPlanned = { ...DELIVER, skipped_element_uuids: ['plan', 'record'] };
   await expect(run(asPlanned)).rejects.toThrow(/PLAN_STALE.*use-the-queue has changed/);
+  await lens.apply(agentAction('unskilled', 'planner', { skills: ['missing'] }));
   const { stalePlans, staleSkills } = await lens.call('get_project_state');
   expect([stalePlans, staleSkills]).toMatchObject([
     { total: 1, items: [{ plan: 'plans/refunds', cause: 'decisions/use-the-queue has changed.' }] },
-    { total: 0 },
+    { total: 1, items: [{ skill: 'missing' }] },
   ]);
   const { tool, arguments: args } = stalePlans.items[0].next;
   expect(await lens.outcome((await lens.call(tool, args)).instanceUUID)).toMatchObject({ status: 'Completed' });

@@ -34,6 +34,23 @@ describe.each(named('.sql'))('the data folder %s', (dump) => {
       await expect(lens.get('expired')).rejects.toMatchObject({ code: 'EXPIRED' });
       expect(await lens.call('get_run_log', { run_uuid: 'purged' })).toMatchObject({ removed: 'purged' });
     }
+    if (read(dump).includes('TaskBegun')) {
+      const run = { run_uuid: answers.find(({ summary }) => summary.startsWith('mend')).uuid };
+      expect((await lens.call('get_agent_tasks', run)).items).toMatchObject([
+        { verdict: 'accepted', skills: [{ name: 'careful' }] },
+      ]);
+      expect(JSON.stringify(await lens.call('curated_get_skill', { name: 'careful', label: 'stable' }))).toContain(
+        'Read it twice.',
+      );
+      expect((await lens.call('get_project_state')).stalePlans.items).toMatchObject([{ plan: 'plans/first' }]);
+      expect(
+        lens.instance.services.catalog
+          .of('Entity')
+          .all()
+          .filter(({ resource }) => resource === 'sandboxes'),
+      ).toHaveLength(1);
+      expect((await lens.call('curated_get_workspace_templates')).total).toBe(1);
+    }
     expect(await lens.call('verify_store')).toMatchObject({ ok: true });
     const db = new Database(join(lens.folder, 'events.db'), { readonly: true });
     expect(db.pragma('user_version', { simple: true })).toBe(FORMAT_VERSION);
@@ -44,7 +61,7 @@ describe.each(named('.sql'))('the data folder %s', (dump) => {
     const { work, decide, ended } = toolsOf(() => lens);
     await work();
     await decide(answers.find(({ entity }) => entity === 'three').uuid, 'approve', 'admin');
-    const executed = answers.filter(({ summary }) => summary.startsWith('deploy'));
+    const executed = answers.filter(({ summary }) => /^(?:deploy|mend)/.test(summary));
     for (const { uuid, status } of executed) {
       const wanted = status === 'Failed' ? status : 'Completed';
       expect((await ended(uuid)).status).toBe(wanted);

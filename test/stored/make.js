@@ -3,7 +3,7 @@ import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
+import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 
@@ -34,6 +34,21 @@ for (const [entity, mode] of [
   ['four', 'slow'],
 ])
   runlens(['--as', 'ann', 'run', '--follow', 'deploy', entity, '-p', `mode=${mode}`, '-p', 'key=plum-orchard-77']);
+runlens([
+  'skill',
+  'install',
+  join(import.meta.dirname, 'skill'),
+  '--label',
+  'stable',
+  '--origin',
+  'here',
+  '--ref',
+  'v1',
+]);
+runlens(['apply', join(import.meta.dirname, 'agents.yaml')]);
+runlens(['call', 'curated_create_workspace', '{"provider":"sandbox"}']);
+runlens(['run', '--follow', 'mend', 'one']);
+runlens(['apply', '-'], '{ kind: Entity, resource: notes, slug: goal, properties: { text: Be right. } }');
 // One run expires and one is purged, and the server announces the approval.
 for (const [run, at] of [
   ['expired', '2020-01-01T00:00:00Z'],
@@ -99,7 +114,10 @@ const rows = ['streams', 'events'].flatMap((table) => {
 const version = `PRAGMA user_version = ${Number(db.pragma('user_version', { simple: true }))};`;
 writeFileSync(
   join(import.meta.dirname, `${name}.sql`),
-  `${[version, ...schema, ...rows].join('\n').replaceAll(import.meta.dirname, '.')}\n`,
+  `${[version, ...schema, ...rows]
+    .join('\n')
+    .replaceAll(import.meta.dirname, '.')
+    .replaceAll(`"${hostname()}"`, '"host"')}\n`,
 );
 db.close();
 rmSync(folder, { recursive: true });

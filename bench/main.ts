@@ -11,12 +11,13 @@ import { benchPage } from './page.js';
 import { startPostgres } from './servers.js';
 import { benchQueries } from './queries.js';
 import { benchReplay } from './replay.js';
+import { benchScale } from './scale.js';
 import { benchRebuild } from './rebuild.js';
 
 const TUNED = ['shared_buffers=2GB', 'work_mem=256MB', 'random_page_cost=1.1', 'jit=off', 'max_wal_size=4GB'];
 
 const { values, positionals } = parseArgs({
-  options: { runs: { type: 'string', default: '1000000' } },
+  options: { runs: { type: 'string', default: '1000000' }, keep: { type: 'string' } },
   allowPositionals: true,
 });
 const wanted = (part: string): boolean => positionals.length === 0 || positionals.includes(part);
@@ -33,6 +34,7 @@ try {
   if (wanted('catalog')) await benchCatalog(join(folder, 'catalog'));
   if (wanted('page')) await benchPage(join(folder, 'page'), Number(values.runs));
   if (wanted('queries')) await benchQueries(join(folder, 'queries'), postgres!.url, Number(values.runs));
+  if (wanted('scale')) await benchScale(values.keep ?? folder, Number(values.runs));
   if (wanted('rebuild')) await benchRebuild(folder, Number(values.runs), join(folder, 'queries'));
 } finally {
   await postgres?.remove();

@@ -9,6 +9,7 @@ import { RUNLENS, callTool, connectMcp, startServer } from './server.js';
 import type { Server } from './server.js';
 import { INDEXES, SCHEMA, sixQueries } from './six-queries.js';
 import type { Query } from './six-queries.js';
+import { benchUnderLoad } from './under-load.js';
 
 const ROUNDS = 51;
 const WARM_UPS = 20;
@@ -157,6 +158,7 @@ export async function benchQueries(folder: string, postgresUrl: string, count: n
         ['Resident memory after the queries, MB', server.residentMb()],
       ],
     );
+    await benchUnderLoad(server, token, now);
   } finally {
     await Promise.all([server.stop(), db.end()]);
   }

@@ -21,6 +21,21 @@ export interface Server {
   stop(): Promise<void>;
 }
 
+export function restTo({ url, adminToken }: Pick<Server, 'url' | 'adminToken'>): Server['rest'] {
+  return async <Answer>(path: string, body?: unknown, token = adminToken): Promise<Answer> => {
+    // The client shares two cores with the server, and fetch would take more of them than the server does.
+    const outgoing = request(`${url}/api/v2${path}`, {
+      method: body === undefined ? 'GET' : 'POST',
+      headers: { authorization: `Bearer ${token}` },
+    });
+    outgoing.end(typeof body === 'string' ? body : JSON.stringify(body));
+    const [reply] = (await once(outgoing, 'response')) as [IncomingMessage];
+    const { response, error } = (await json(reply)) as { response: Answer; error: unknown };
+    if (error) throw new Error(JSON.stringify(error));
+    return response;
+  };
+}
+
 export async function startServer(folder: string, flags: string[] = [], env: object = {}): Promise<Server> {
   const child = spawn(process.execPath, [RUNLENS, 'serve', '--port', '0', '--data', folder, ...flags], {
     stdio: ['ignore', 'pipe', 'inherit'],
@@ -35,18 +50,7 @@ export async function startServer(folder: string, flags: string[] = [], env: obj
     grpcAddress: /^gRPC on (\S+)/.exec(lines[1]!)?.[1],
     adminToken,
     residentMb: () => Number(execFileSync('ps', ['-o', 'rss=', '-p', String(child.pid)])) / 1024,
-    async rest<Answer>(path: string, body?: unknown, token = adminToken): Promise<Answer> {
-      // The client shares two cores with the server, and fetch would take more of them than the server does.
-      const outgoing = request(`${url}/api/v2${path}`, {
-        method: body === undefined ? 'GET' : 'POST',
-        headers: { authorization: `Bearer ${token}` },
-      });
-      outgoing.end(typeof body === 'string' ? body : JSON.stringify(body));
-      const [reply] = (await once(outgoing, 'response')) as [IncomingMessage];
-      const { response, error } = (await json(reply)) as { response: Answer; error: unknown };
-      if (error) throw new Error(JSON.stringify(error));
-      return response;
-    },
+    rest: restTo({ url, adminToken }),
     async stop() {
       if (child.kill()) await once(child, 'exit');
     },
@@ -64,5 +68,6 @@ export async function callTool<Answer>(client: Client, name: string, args: Recor
   const { content, isError } = await client.callTool({ name, arguments: args });
   const { text } = content[0] as { text: string };
   if (isError) throw new Error(text);
-  return (JSON.parse(text) as { body: { response: Answer } }).body.response;
+  const answer = JSON.parse(text) as Answer & { body?: { response: Answer } };
+  return answer.body?.response ?? answer;
 }

@@ -1,6 +1,6 @@
 import type { Catalog } from '#catalog/catalog';
 import type { User } from '#catalog/definitions';
-import type { Caller, Origin, Rights } from '#operations/caller';
+import type { Caller, Origin, Rights, TaskGrant } from '#operations/caller';
 import type { Operation } from '#operations/operation';
 import { Refusal } from '#operations/refusal';
 import { toolsOf } from './collections.js';
@@ -29,7 +29,7 @@ export class Access {
     private readonly operations: () => readonly Operation[],
     private readonly rateLimit: RateLimit,
     private readonly now: () => number,
-    private readonly isUnfinished: (run: string) => boolean,
+    private readonly isUnfinished: (task: TaskGrant) => boolean,
   ) {}
 
   /** Each use counts as one call against the token's rate limit. */
@@ -70,7 +70,7 @@ export class Access {
     const state = stateOf(token, this.now());
     if (state !== 'active') throw unauthenticated(`The token is ${state}.`);
     // A worker that was killed has not revoked it.
-    if (token.task && !this.isUnfinished(token.task.run)) throw unauthenticated('The run of this token has ended.');
+    if (token.task && !this.isUnfinished(token.task)) throw unauthenticated('The run of this token has ended.');
     return this.callerOf(user, token, within);
   }
 

@@ -7,8 +7,17 @@ import { toolsOf } from './collections.js';
 /** Whatever its action lists, an agent neither controls runs nor manages or confirms anything. */
 export const FOR_AGENTS: readonly string[] = ['diagnose', 'explore', 'portal'];
 
-/** An agent's conversation is its step's log, which a reviewer must not share. */
-const SHOW_LOGS = ['get_run_log', 'export_run', 'compare_process_runs'];
+/** Its baseline is another run. */
+const SHOW_OTHER_RUNS = ['compare_process_runs'];
+/** An agent's conversation is its step's log, which a reviewer must not share. A failure's reason and events quote it too. */
+const SHOW_LOGS = [
+  'get_run_log',
+  'get_run_events',
+  'export_run',
+  'get_process_run',
+  'wait_process_run',
+  'curated_get_process_instance',
+];
 
 /** What the agent of a task holds, where the run's initiator holds `own`. */
 export function heldInTask(
@@ -27,10 +36,11 @@ export function heldInTask(
   };
   const { tools, collections } = toolsOf(user, own, { only, within: FOR_AGENTS }, catalog, operations);
   const always = operations.filter(({ inTasks }) => inTasks).map(({ name }) => [name, { confirm: false }] as const);
+  const barred = [...SHOW_OTHER_RUNS, ...(task.role === 'reviewer' ? SHOW_LOGS : [])];
   return {
     task: { ...task, rights: own },
     rights,
-    tools: new Map([...always, ...tools].filter(([name]) => task.role !== 'reviewer' || !SHOW_LOGS.includes(name))),
+    tools: new Map([...always, ...tools].filter(([name]) => !barred.includes(name))),
     collections,
     narrowedTo: only,
   };

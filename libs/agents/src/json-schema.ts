@@ -1,7 +1,8 @@
 import { createRequire } from 'node:module';
-import type { Ajv2020, ValidateFunction } from 'ajv/dist/2020.js';
+import type { Ajv2020, FuncKeywordDefinition, ValidateFunction } from 'ajv/dist/2020.js';
 import { LRUCache } from 'lru-cache';
 import { RE2JS } from 're2js';
+import { canonicalJson } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { InputFault } from '#operations/parse-input';
 import type { Path } from '#operations/parse-input';
@@ -19,19 +20,34 @@ const regExp = Object.assign(
   { code: 'RE2JS' },
 );
 
-/** Ajv is loaded only once a schema is met. Each gets an instance of its own, so that no `$id` can reach another. */
-function validatorOf({ $schema: _dialect, ...schema }: JsonObject, strict: boolean): ValidateFunction {
+/** Ajv's own compares every pair of items. */
+const UNIQUE_ITEMS: FuncKeywordDefinition = {
+  keyword: 'uniqueItems',
+  type: 'array',
+  schemaType: 'boolean',
+  errors: false,
+  error: { message: 'must NOT have duplicate items' },
+  validate: (wanted: boolean, items: unknown[]) => !wanted || new Set(items.map(canonicalJson)).size === items.length,
+};
+
+/**
+ * Ajv is loaded only once a schema is met. Each gets an instance of its own, so that no `$id` can reach another. With
+ * `$async`, the verdict would be a promise, which passes for true.
+ */
+function validatorOf({ $schema: _dialect, $async: _later, ...schema }: JsonObject, strict: boolean): ValidateFunction {
   const key = JSON.stringify([schema, strict]);
   if (!compiled.has(key)) {
     const { Ajv2020: Ajv } = createRequire(import.meta.url)('ajv/dist/2020.js') as { Ajv2020: typeof Ajv2020 };
     const options = {
       strict: false,
       strictSchema: strict,
+      strictNumbers: true,
       allErrors: true,
       validateFormats: false,
       ownProperties: true,
     };
-    compiled.set(key, new Ajv({ ...options, code: { regExp } }).compile(schema));
+    const ajv = new Ajv({ ...options, code: { regExp } }).removeKeyword('uniqueItems').addKeyword(UNIQUE_ITEMS);
+    compiled.set(key, ajv.compile(schema));
   }
   return compiled.get(key)!;
 }

@@ -103,7 +103,9 @@ export class Instance {
         () => operations(catalog),
         new RateLimit(callsPerMinute, now),
         now,
-        (run) => engine.activeRuns.withUuid(run) !== undefined,
+        // A task's attempt begins with the run's, and the index has a row for each of those.
+        ({ run, attempt }) =>
+          engine.activeRuns.withUuid(run) !== undefined && engine.index.rowsOf(run).length <= Number.parseInt(attempt),
       );
       follower.onReload = () => access.forget();
       const audit = new Audit(log, catalog, now, onFault);

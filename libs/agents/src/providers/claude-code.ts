@@ -83,7 +83,9 @@ function endingOf({ subtype, is_error: failed, result, errors, structured_output
 /** Of the whole conversation, over all its models. Claude counts cached input apart. */
 function tokensOf({ modelUsage }: JsonObject, ...names: string[]): number | undefined {
   const counts = objectsOf(Object.values(objectOf(modelUsage))).flatMap((usage) => names.map((name) => usage[name]));
-  return counts.length > 0 ? counts.reduce<number>((sum, count) => sum + (Number(count) || 0), 0) : undefined;
+  return counts.length > 0
+    ? counts.reduce<number>((sum, count) => sum + (typeof count === 'number' ? count : 0), 0)
+    : undefined;
 }
 
 export const claudeCode: Adapter = {

@@ -14,7 +14,7 @@ import type { Adapter } from '../providers/adapter.js';
 import { assignmentOf } from './assignment.js';
 import { gather } from './contract.js';
 import { converse } from './converse.js';
-import { sessionOf } from './journal.js';
+import { sessionOf, sharerOf } from './journal.js';
 import type { Try } from './journal.js';
 import { judge } from './verdict.js';
 
@@ -105,27 +105,24 @@ class AgentTask {
         resultSchema: result!,
         tools: services.toolServer.current,
       });
-      let sharedWith: Try | undefined;
       const heard = await converse(job, redactor, {
         provider,
         cwd,
         env: { RUNLENS_TOKEN: secret },
-        spent: this.tries.flatMap((other) => (resumes && other.session === resumes && other.usage) || []),
+        spent: this.tries.flatMap((other) => (resumes && other.sessions.at(-1) === resumes && other.usage) || []),
         launch: (scratch) =>
           resumes
             ? adapter.resume(resumes, assignment, provider, scratch)
             : adapter.start(assignment, provider, scratch),
-        onSession: async (session) => {
-          sharedWith ??= await this.otherRoleIn(session);
-          if (!sharedWith) await journal.note(run, attempt, 'SessionOpened', { session }).catch(onFault);
-        },
+        onSession: (session) => journal.note(run, attempt, 'SessionOpened', { session }).catch(onFault),
       });
+      // Read after its own are noted, since the other role may be at work beside this one.
+      const tries = await journal.triesOf(run).catch(() => this.tries);
+      const sharedWith = sharerOf({ role: role!, sessions: heard.sessions }, tries);
       if (sharedWith)
         heard.error = `The provider gave the ${role} the conversation of the ${sharedWith.role}, so its answer does not count.`;
-      const { outcome, verdict, reason } = judge(heard, attempt, job.action, provider.slug);
-      await journal
-        .note(run, attempt, 'TaskEnded', { verdict, reason: reason && redactor.text(reason), usage: heard.usage })
-        .catch(onFault);
+      const { outcome, verdict, reason } = judge(heard, attempt, job.action, provider.slug, redactor);
+      await journal.note(run, attempt, 'TaskEnded', { verdict, reason, usage: heard.usage }).catch(onFault);
       return outcome;
     } finally {
       await tokens.revoke(id, state.initiator).catch(onFault);
@@ -138,11 +135,12 @@ class AgentTask {
     const last = this.earlier.at(-1);
     if (step.state.restoredIn !== undefined && !last?.verdict) return inDoubt('It may have gone on after the backup.');
     if (!last) return { kind: 'absent', message: 'Its agent had not been started.' };
+    if (sharerOf(last, this.tries)) return inDoubt('Its provider gave it the conversation of another role.');
     const { status, resume } = adapter.capabilities(provider);
     if (status === 'native') {
       const launch = (): ReturnType<Adapter['start']> => adapter.status!(sessionOf(last), last.attempt);
       const heard = await converse(job, step.redactor, { provider, cwd: last.cwd, launch });
-      const { verdict, outcome } = judge(heard, last.attempt, job.action, provider.slug);
+      const { verdict, outcome } = judge(heard, last.attempt, job.action, provider.slug, step.redactor);
       if (verdict === 'accepted') {
         await this.services.journal.note(this.run, last.attempt, 'TaskEnded', { verdict, usage: heard.usage });
         return outcome;
@@ -159,6 +157,7 @@ class AgentTask {
     return (
       adapter.capabilities(provider).resume !== 'unsupported' &&
       sessionOf(earlier) !== undefined &&
+      !sharerOf(earlier, this.tries) &&
       (!adapter.keepsSessionsLocally || (earlier.host === hostname() && earlier.cwd === cwd))
     );
   }
@@ -170,15 +169,6 @@ class AgentTask {
     if (own) return this.canResume(own, own.cwd) ? own : undefined;
     const latest = this.tries.findLast((other) => other.role === role && other.provider === this.provider.slug);
     return continues && latest && this.canResume(latest, cwd) ? latest : undefined;
-  }
-
-  /** Asked anew, since the other role may be at work beside this one. */
-  private async otherRoleIn(session: string): Promise<Try | undefined> {
-    const { role } = this.job.action;
-    const tries = await this.services.journal.triesOf(this.run).catch(() => this.tries);
-    return tries.find(
-      (other) => other.session === session && other.role !== role && [role, other.role].includes('reviewer'),
-    );
   }
 }
 

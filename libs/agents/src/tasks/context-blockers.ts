@@ -8,18 +8,16 @@ import type { Blocker } from '#engine/start/start-request';
 import { Redactor } from '#evidence/redactor';
 import { Refusal } from '#operations/refusal';
 import { storedText } from './context.js';
-import { itemsFor, refusalOver, rendered } from './contract.js';
+import { canGoWithout, itemsFor, refusalOver, rendered } from './contract.js';
 
 const KNOWN_AT_THE_START = new Set(['process', 'context', 'entity']);
 
 /** Files and the store are looked at when the task begins, as is a document whose name rests on the run. */
-function canBeCheckedNow({ required, document }: ContextItem): boolean {
-  return (
-    required && document !== undefined && usesAt(document, []).every(({ path }) => KNOWN_AT_THE_START.has(path[0]!))
-  );
+function canBeCheckedNow({ document }: ContextItem): boolean {
+  return document !== undefined && usesAt(document, []).every(({ path }) => KNOWN_AT_THE_START.has(path[0]!));
 }
 
-/** The required documents that the run's agents would lack. */
+/** The documents over which the run's agent tasks would fail. */
 export function contextBlockers(
   { plan, values, entity, caller, done = [] }: Intended,
   catalog: Definitions,
@@ -41,6 +39,7 @@ export function contextBlockers(
           return [];
         } catch (error) {
           if (!(error instanceof Refusal)) throw error;
+          if (canGoWithout(item, error)) return [];
           const { message, hint } = refusalOver(item, role, error);
           return [{ code: 'CONTEXT_MISSING', field: item.name, message, hint }];
         }

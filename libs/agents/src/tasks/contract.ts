@@ -22,6 +22,9 @@ export function rendered(item: ContextItem, variables: Variables): ContextSource
   }
 }
 
+export const canGoWithout = ({ required }: ContextItem, { code }: Refusal): boolean =>
+  !required && code === 'CONTEXT_MISSING';
+
 export function refusalOver({ name }: ContextItem, role: Role, error: Refusal): Refusal {
   return new Refusal(error.status, error.code, `The ${role} needs ${name}. ${error.message}`, error.hint);
 }
@@ -43,7 +46,7 @@ export async function gather(
       given.push({ name: item.name, ...text });
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      if (item.required || error.code !== 'CONTEXT_MISSING') throw refusalOver(item, role, error);
+      if (!canGoWithout(item, error)) throw refusalOver(item, role, error);
       given.push({ name: item.name, from: originOf(item), hash: null, bytes: 0 });
     }
   }

@@ -13,6 +13,7 @@ import { ADAPTERS } from '../providers/adapters.js';
 import type { AgentEvent, Launch, Usage } from '../providers/adapter.js';
 
 const DETAIL_LENGTH = 300;
+const MAX_SESSIONS = 10;
 const SESSION_ID = /^\w[\w.:/-]{0,199}$/;
 
 export interface Conversation {
@@ -29,6 +30,8 @@ export interface Conversation {
 export interface Heard {
   /** How its program ended. */
   exit: Outcome;
+  /** The conversations that it named. */
+  sessions: string[];
   answer?: { value: unknown };
   error?: string;
   resumable?: boolean;
@@ -55,8 +58,7 @@ function added(sum: Usage = {}, { inputTokens, outputTokens, costUsd }: Usage): 
 export async function converse(job: Job, known: Redactor, conversation: Conversation): Promise<Heard> {
   const { provider, cwd, env, spent = [], launch, onSession } = conversation;
   const adapter = ADAPTERS[provider.type];
-  const [read, heard] = [adapter.reader(spent.reduce(added, {})), {} as Omit<Heard, 'exit'>];
-  let session: string | undefined;
+  const [read, heard] = [adapter.reader(spent.reduce(added, {})), { sessions: [] } as Omit<Heard, 'exit'>];
   const hear = async (lines: string): Promise<void> => {
     for (const line of lines.split('\n').filter((own) => own.trim())) {
       const value = parseJson(line);
@@ -66,8 +68,13 @@ export async function converse(job: Job, known: Redactor, conversation: Conversa
         if (event.type === 'status') heard.resumable = event.resumable;
         if (event.type === 'usage') heard.usage = added(heard.usage, event);
         // It may become an argument of the program.
-        if (event.type === 'session' && event.id !== session && SESSION_ID.test(event.id))
-          await onSession?.((session = event.id));
+        if (event.type === 'session' && !heard.sessions.includes(event.id) && SESSION_ID.test(event.id)) {
+          if (heard.sessions.length === MAX_SESSIONS) heard.error = `It named more than ${MAX_SESSIONS} conversations.`;
+          else {
+            heard.sessions.push(event.id);
+            await onSession?.(event.id);
+          }
+        }
         const text = lineOf(event, known);
         // A result that is stored as a secret may be in anything that it says.
         if (text && !job.secretResponse) await job.log.write(`${text.trimEnd()}\n`);
@@ -84,7 +91,7 @@ export async function converse(job: Job, known: Redactor, conversation: Conversa
     };
     job.beforeSend();
     if (job.signal.aborted)
-      return { exit: { kind: 'absent', message: 'It was cut off before its agent was started.' } };
+      return { ...heard, exit: { kind: 'absent', message: 'It was cut off before its agent was started.' } };
     const exit = await performCommand({ ...job, effect, workspace: cwd }, { input, farewell: cancel, hear });
     return { ...heard, exit };
   } finally {

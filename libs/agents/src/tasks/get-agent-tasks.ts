@@ -6,6 +6,7 @@ import { RUN_REFERENCE } from '#runs/diagnosis/run-input';
 import { findRunUuid } from '#runs/visibility';
 import type { AgentServices } from '../agent-services.js';
 import { ADAPTERS } from '../providers/adapters.js';
+import type { Try } from './journal.js';
 
 class TasksInput extends OffsetPaged {
   @Required(text(), RUN_REFERENCE) run_uuid!: string;
@@ -22,16 +23,17 @@ export const getAgentTasks: Operation<TasksInput, AgentServices> = {
   async handle(input, caller, services) {
     const tries = await services.journal.triesOf(findRunUuid(input.run_uuid, caller, services));
     // A conversation's own id would let a reader take it up.
-    const conversations = [...new Set(tries.flatMap(({ session, resumes }) => session ?? resumes ?? []))];
+    const idOf = ({ sessions, resumes }: Try): string | undefined => sessions.at(-1) ?? resumes;
+    const conversations = [...new Set(tries.flatMap((own) => idOf(own) ?? []))];
     return pageOfAll(tries, input, (own) => {
-      const { attempt, step, role, provider, begunAt, session, resumes, context, requested, skills } = own;
+      const { attempt, step, role, provider, begunAt, resumes, context, requested, skills } = own;
       return {
         attempt,
         element: step,
         role,
         provider,
         startedAt: isoTime(begunAt),
-        conversation: conversations.indexOf((session ?? resumes)!) + 1 || null,
+        conversation: conversations.indexOf(idOf(own)!) + 1 || null,
         resumed: resumes !== undefined,
         context,
         requested,

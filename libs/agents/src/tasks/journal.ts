@@ -46,13 +46,24 @@ interface Entries {
 export interface Try extends Begun, Partial<Ended> {
   attempt: string;
   begunAt: number;
-  session?: string;
+  /** The conversations that it has named, oldest first. */
+  sessions: string[];
   requested: Entries['ContextRequested'][];
 }
 
 /** The conversation that a try has left. One that could not be taken up is not tried again. */
-export function sessionOf({ session, resumes, verdict }: Try): string | undefined {
-  return session ?? (verdict === 'failed' ? undefined : resumes);
+export function sessionOf({ sessions, resumes, verdict }: Try): string | undefined {
+  return sessions.at(-1) ?? (verdict === 'failed' ? undefined : resumes);
+}
+
+/** A try in another role that has named one of these conversations, where either of the two is a reviewer. */
+export function sharerOf({ role, sessions }: Pick<Try, 'role' | 'sessions'>, tries: Try[]): Try | undefined {
+  return tries.find(
+    (other) =>
+      other.role !== role &&
+      [role, other.role].includes('reviewer') &&
+      other.sessions.some((id) => sessions.includes(id)),
+  );
 }
 
 /** What a run's agents were given, and where their conversations are. No view reads it. */
@@ -67,7 +78,8 @@ export class Journal {
     for (const { type, data, recordedAt } of await this.log.read(PREFIX + run)) {
       const { attempt, ...facts } = data as { attempt: string };
       if (type === 'TaskBegun')
-        tries.set(attempt, { attempt, begunAt: recordedAt, ...(facts as Begun), requested: [] });
+        tries.set(attempt, { attempt, begunAt: recordedAt, ...(facts as Begun), sessions: [], requested: [] });
+      else if (type === 'SessionOpened') tries.get(attempt)?.sessions.push((facts as Entries[typeof type]).session);
       else if (type === 'ContextRequested') tries.get(attempt)?.requested.push(facts as Entries[typeof type]);
       else Object.assign(tries.get(attempt) ?? {}, facts);
     }

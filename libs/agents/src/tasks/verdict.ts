@@ -1,10 +1,16 @@
 import type { Action } from '#catalog/process-definitions';
 import type { Outcome } from '#engine/decide/tasks';
 import { DEFAULT_RESPONSE_BYTES } from '#engine/actions/job';
+import { shorten } from '#evidence/clean';
+import type { Redactor } from '#evidence/redactor';
 import { isObject, jsonBytes } from '#operations/json';
 import { misfitOf } from '../json-schema.js';
 import type { Heard } from './converse.js';
 import type { Try } from './journal.js';
+
+const REASON_LENGTH = 2000;
+/** The exit code tells a later reader that the agent has run, and so may have done part of its work. */
+const AFTER_WORK = { kind: 'failure', status: 'Failed', exitCode: 0 } as const;
 
 export interface Verdict {
   verdict: NonNullable<Try['verdict']>;
@@ -30,18 +36,21 @@ export function judge(
   attempt: string,
   action: Action,
   provider: string,
+  redactor: Redactor,
 ): Verdict {
   if (exit.kind === 'unknown' || exit.kind === 'absent') return { verdict: 'interrupted', outcome: exit };
   if (exit.kind === 'failure' && exit.effectUnknown) return { verdict: 'interrupted', outcome: exit };
   if (exit.kind === 'failure' || error !== undefined) {
     const ending = exit.kind === 'failure' ? exit : undefined;
     const message = [error, ending?.message].filter(Boolean).join('\n');
-    return { verdict: 'failed', outcome: { kind: 'failure', status: 'Failed', ...ending, message } };
+    return { verdict: 'failed', outcome: { ...(ending ?? AFTER_WORK), message } };
   }
-  const reason = objectionTo(answer, attempt, action);
-  if (reason) {
+  const objection = objectionTo(answer, attempt, action);
+  if (objection) {
+    // It quotes the agent's own names. Masked before it is cut, because half of a secret is not found.
+    const reason = shorten(redactor.text(objection), REASON_LENGTH);
     const message = `The agent's answer was refused. ${reason}`;
-    return { verdict: 'refused', reason, outcome: { kind: 'failure', status: 'Failed', message } };
+    return { verdict: 'refused', reason, outcome: { ...AFTER_WORK, message } };
   }
   const { result } = answer!.value as { result: unknown };
   return { verdict: 'accepted', outcome: { kind: 'success', response: { result, provider, usage: usage ?? null } } };

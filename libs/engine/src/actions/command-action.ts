@@ -49,7 +49,7 @@ async function drain(stream: Readable, take: (text: string) => Promise<void> | v
   if (last) await take(`${last}\n`);
 }
 
-/** For a program that is spoken with. It does not outlive this process. */
+/** For a program that is spoken with. Neither it nor what it starts outlives its job or this process. */
 export interface Talk {
   input: string;
   /** Keeps standard input open, and is written there before any signal is sent. */
@@ -58,15 +58,18 @@ export interface Talk {
   hear(this: void, lines: string): Promise<void>;
 }
 
-/** The system closes the pipe however this process ends, and the watcher then ends the group. */
-function tieToThisProcess(child: ChildProcess): void {
+/** The system closes the pipe however this process ends, and the watcher then ends the group. So does the function. */
+function tieToThisProcess(child: ChildProcess): () => void {
   const script = 'read -r _ || kill -s KILL -- "-$0"';
   const watcher = spawn('sh', ['-c', script, String(child.pid)], {
     stdio: ['pipe', 'ignore', 'ignore'],
     detached: true,
   });
   for (const emitter of [watcher, watcher.stdin]) emitter.on('error', () => undefined);
-  child.once('exit', () => watcher.stdin.end('\n'));
+  return () => {
+    signalGroup(child, 'SIGKILL');
+    watcher.stdin.end('\n');
+  };
 }
 
 export async function performCommand(job: Job, talk?: Talk): Promise<Outcome> {
@@ -89,11 +92,9 @@ export async function performCommand(job: Job, talk?: Talk): Promise<Outcome> {
     return { kind: 'failure', status: 'Failed', message };
   }
 
-  if (talk) {
-    tieToThisProcess(child);
-    // It may end without reading.
-    child.stdin!.on('error', () => undefined)[talk.farewell ? 'write' : 'end'](talk.input);
-  }
+  const endWhatIsLeft = talk && tieToThisProcess(child);
+  // It may end without reading.
+  if (talk) child.stdin!.on('error', () => undefined)[talk.farewell ? 'write' : 'end'](talk.input);
 
   let bytesLeft = action.maxResponseBytes ?? DEFAULT_RESPONSE_BYTES;
   let stdout = '';
@@ -116,6 +117,7 @@ export async function performCommand(job: Job, talk?: Talk): Promise<Outcome> {
   await log.flush();
   // A process that it left running may hold the pipes open for ever.
   await Promise.race([drained, sleep(GRACE_MS, undefined, { ref: false })]);
+  endWhatIsLeft?.();
   child.stdin?.destroy();
   child.stdout?.destroy();
   child.stderr?.destroy();

@@ -118,6 +118,9 @@ it('tells the agent why its answer was refused, in the same conversation', async
     { verdict: 'refused', conversation: 1 },
     { verdict: 'accepted', conversation: 1, resumed: true },
   ]);
+  const file = join(agent.cwd, 'run.ndjson');
+  writeFileSync(file, await lens.cli.text(['export', uuid]));
+  expect((await lens.cli.run(['replay', file])).code).toBe(0);
 });
 
 it('gives each role its own items, and a reviewer never the conversation of the implementer', async () => {

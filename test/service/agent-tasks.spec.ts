@@ -188,6 +188,19 @@ it("takes no result after an interruption from a reviewer in the implementer's c
   expect((await outcome(run)).waitingOn).toMatchObject([{ kind: 'settlement' }]);
 });
 
+it('does not ask again for the result of a try that has been judged a failure', async () => {
+  const env = { STATUS: JSON.stringify({ type: 'result', result: {} }) };
+  await define([['implementer', WAITS]], { supports: { status: true }, env });
+  const run = await start();
+  await until(async () => (await triesOf(run))[0]?.sessions.length);
+  await lens.instance.windDown(0);
+  // As if its worker had been killed between the verdict and the step's end.
+  await lens.instance.services.journal.note(run, '1/t0/1', 'TaskEnded', { verdict: 'failed' });
+  await lens.restart();
+  await lens.instance.services.dispatcher.start();
+  expect((await outcome(run)).waitingOn).toMatchObject([{ kind: 'settlement' }]);
+});
+
 it('keeps the reason for a refusal short', async () => {
   const result = { type: 'object', additionalProperties: false };
   await define([['planner', [{ result: { ['k'.repeat(30_000)]: 1 } }], { result }]]);

@@ -137,7 +137,7 @@ class AgentTask {
     if (!last) return { kind: 'absent', message: 'Its agent had not been started.' };
     if (sharerOf(last, this.tries)) return inDoubt('Its provider gave it the conversation of another role.');
     const { status, resume } = adapter.capabilities(provider);
-    if (status === 'native') {
+    if (status === 'native' && last.verdict !== 'failed' && last.verdict !== 'refused') {
       const launch = (): ReturnType<Adapter['start']> => adapter.status!(sessionOf(last), last.attempt);
       const heard = await converse(job, step.redactor, { provider, cwd: last.cwd, launch });
       const { verdict, outcome } = judge(heard, last.attempt, job.action, provider.slug, step.redactor);

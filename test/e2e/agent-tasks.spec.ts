@@ -257,6 +257,14 @@ it('goes on after a restart in the middle of a task, as far as each provider all
   expect((await lens.call('curated_get_process_instance', { instance_uuid: runs[1] })).store).toEqual({
     t0: { steps: ['kept'] },
   });
+  expect((await triesOf(runs[0]!)).map(({ verdict }: any) => verdict)).toEqual(['interrupted', 'accepted']);
+  const settle = (result: object) =>
+    lens.call('control_process_run', {
+      run_uuid: runs[2],
+      body: { action: 'settle', outcome: 'applied', response: { result } },
+    });
+  await expect(settle({ steps: [42] })).rejects.toThrow('response.result.steps.0 must be string');
+  expect((await settle({ steps: ['by hand'] })).status).toBe('Completed');
   for (const { pid, token } of agents.map((agent) => agent.launches()[0])) {
     expect((await send({ ...lens, token }, 'GET /api/v2/me')).status).toBe(401);
     // Where nothing reaps orphans, one that has ended stays as a zombie.

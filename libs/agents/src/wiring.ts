@@ -4,6 +4,7 @@ import type { AgentGround, AgentServices, AgentSurroundings, AgentViews } from '
 import { checkSkillReferences, pinSkills, skillBlockers } from './skills/action-skills.js';
 import { Skills } from './skills/skills.js';
 import { staleSkills } from './skills/stale-skills.js';
+import { misfitOf } from './json-schema.js';
 import { checkOutside } from './outside/check-outside.js';
 import { checkPlans } from './plans/check-plans.js';
 import { performPlan } from './plans/plan-action.js';
@@ -44,6 +45,7 @@ export function createAgentServices(surroundings: AgentSurroundings, folder: str
   };
   const { extensions, catalog } = services;
   extensions.performAgent = (job, step) => performAgent(job, step, services);
+  extensions.misfitOf = ({ result }, response) => result && misfitOf(result, response?.result, 'response.result');
   extensions.startChecks.push((start) => contextBlockers(start, catalog));
   extensions.startChecks.push((start) => skillBlockers(start, services.skills));
   extensions.startChecks.push((start) => templateBlockers(start, catalog));

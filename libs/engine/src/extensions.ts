@@ -1,5 +1,6 @@
 import type { Action } from '#catalog/process-definitions';
 import type { Redactor } from '#evidence/redactor';
+import type { JsonObject } from '#operations/json';
 import type { Job } from './actions/job.js';
 import type { Execution } from './decide/execution.js';
 import type { Outcome } from './decide/tasks.js';
@@ -30,6 +31,8 @@ export class Extensions {
   performAgent!: (job: Job, step: Step) => Promise<Outcome>;
   /** It gives no outcome where the work is to be taken up anew. */
   performPlan!: (action: Action, state: Execution) => Promise<Outcome | undefined>;
+  /** Why a response that a person gives for the action will not do, if it will not. */
+  misfitOf: (action: Action, response: JsonObject | undefined) => string | undefined = () => undefined;
   /** The folder that the run's commands and agents work in, where it has one. A Refusal fails the step. */
   directoryOf: (run: string) => string | undefined = () => undefined;
 }

@@ -56,9 +56,13 @@ class AgentTask {
     this.earlier = tries.filter(({ task }) => task === job.idempotencyKey);
   }
 
-  /** A worker that was killed has left its agent's token behind. */
+  /** A worker that was killed has left its agent's token behind, and its try without an end. */
   async endEarlierTries(): Promise<void> {
-    for (const { token } of this.earlier) await this.services.tokens.revoke(token, this.step.state.initiator);
+    const { tokens, journal } = this.services;
+    for (const { token, attempt, verdict } of this.earlier) {
+      await tokens.revoke(token, this.step.state.initiator);
+      if (!verdict) await journal.note(this.run, attempt, 'TaskEnded', { verdict: 'interrupted' });
+    }
   }
 
   async perform(): Promise<Outcome> {
@@ -133,7 +137,7 @@ class AgentTask {
   async lookUp(): Promise<Outcome> {
     const { job, step, provider, adapter } = this;
     const last = this.earlier.at(-1);
-    if (step.state.restoredIn !== undefined && !last?.verdict) return inDoubt('It may have gone on after the backup.');
+    if (step.state.restoredIn !== undefined) return inDoubt('It may have gone on after the backup.');
     if (!last) return { kind: 'absent', message: 'Its agent had not been started.' };
     if (sharerOf(last, this.tries)) return inDoubt('Its provider gave it the conversation of another role.');
     const { status, resume } = adapter.capabilities(provider);

@@ -1,5 +1,6 @@
 import { FOR_AGENTS } from '#access/task-caller';
 import type { AgentProvider } from '#catalog/agent-definitions';
+import type { Draft } from '#catalog/catalog';
 import type { Definition } from '#catalog/definitions';
 import { ROLES } from '#catalog/process-definitions';
 import type { Action, ContextItem, Process } from '#catalog/process-definitions';
@@ -68,9 +69,18 @@ function checkItem(item: ContextItem, at: Path, { parameters = {}, elements = []
   }
 }
 
-function checkContract(process: Process): void {
+function checkContract(process: Process, all: Draft): void {
   for (const role of ROLES) {
     const items = process.agentContext?.[role] ?? [];
+    if (
+      items.length > 0 &&
+      !process.elements?.some(({ action }) => action && all.of('Action').withKey(action)?.role === role)
+    )
+      throw new InputFault(
+        ['agentContext', role],
+        `No task of the process has the role ${role}.`,
+        "Use its action's role.",
+      );
     items.forEach((item, i) => {
       const at = ['agentContext', role, i];
       if (items.findIndex(({ name }) => name.toLowerCase() === item.name.toLowerCase()) < i)
@@ -80,8 +90,8 @@ function checkContract(process: Process): void {
   }
 }
 
-export function checkAgents(definition: Definition): void {
+export function checkAgents(definition: Definition, all: Draft): void {
   if (definition.kind === 'AgentProvider') checkProvider(definition);
   if (definition.kind === 'Action' && definition.type === 'agent') checkAction(definition);
-  if (definition.kind === 'Process') checkContract(definition);
+  if (definition.kind === 'Process') checkContract(definition, all);
 }

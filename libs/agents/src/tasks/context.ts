@@ -65,7 +65,10 @@ export function storedText(
   if (source.document === undefined) return textOf(source.store!.split('.').reduce(at, store), source, redactor);
   const entity = catalog.of('Entity').find(source.document, (item) => rights.can('read', item));
   if (!entity)
-    throw missing(`The document ${quote(source.document)} is not found, or no access.`, 'Define it as an entity.');
+    throw missing(
+      `The document ${quote(source.document)} is not found, or no access.`,
+      "It must be an entity that the run's initiator may read.",
+    );
   if (source.basis) {
     const { text, basis } = basisTextOf(entity, catalog, rights);
     return { ...textOf(text, { document: keyOf(entity), property: 'basis' }, redactor), basis };

@@ -22,7 +22,8 @@ export interface Verdict {
 function objectionTo(answer: Heard['answer'], attempt: string, action: Action): string | undefined {
   const { result: schema, maxResponseBytes = DEFAULT_RESPONSE_BYTES } = action;
   const value = answer?.value;
-  if (!answer) return 'It ended without a result.';
+  if (!answer)
+    return 'It ended without a result. From a command, that is one line: {"type": "result", "attempt": …, "result": …}.';
   if (!isObject(value) || value.result === undefined) return 'It is not an object with attempt and result.';
   if (value.attempt !== attempt) return `It does not carry the current attempt, ${attempt}.`;
   if (jsonBytes(value.result) > maxResponseBytes) return `It is larger than ${maxResponseBytes} bytes.`;

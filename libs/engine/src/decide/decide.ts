@@ -1,3 +1,4 @@
+import type { Action } from '#catalog/process-definitions';
 import { isoTime } from '#operations/duration';
 import { matchWord } from '#operations/json';
 import type { JsonObject } from '#operations/json';
@@ -9,7 +10,7 @@ import { checkTransition } from '#runs/control/transitions';
 import type { ControlState } from '#runs/control/transitions';
 import type { EngineEvent } from '#runs/engine-events';
 import type { Node } from '../plan/graph.js';
-import { approvalOf } from '../plan/plan.js';
+import { actionOf, approvalOf } from '../plan/plan.js';
 import { StepFault } from '../templates.js';
 import { evolve } from './evolve.js';
 import { AT_WORK, nodesIn, stepFields, stepIdOf } from './execution.js';
@@ -48,6 +49,8 @@ export type Command =
       outcome: (typeof SETTLEMENTS)[number];
       response?: JsonObject;
       uses?: Uses;
+      /** Why the response will not do for the step's action. */
+      misfit?(this: void, action: Action): string | undefined;
     }
   | { type: 'answer'; by: Person; comment?: string; element?: string; since?: string; answer: string };
 
@@ -148,11 +151,14 @@ function answerEvents(
 
 function settleEvents(
   state: Execution,
-  { by, comment, element, since, outcome, response, uses }: Command & { type: 'settle' },
+  { by, comment, element, since, outcome, response, uses, misfit }: Command & { type: 'settle' },
   now: number,
 ): EngineEvent[] {
   const node = choose(state, nodesIn(state, 'inDoubt'), element, 'in doubt');
   checkSince(state, node, since);
+  const fault = outcome === 'applied' && misfit?.(actionOf(state.plan, node)!);
+  if (fault)
+    throw invalid(fault, 'Give body.response as {"result": RESULT}, with what the agent should have proposed.');
   const message = `${by} settled it as ${outcome}${comment ? `: ${comment}` : '.'}`;
   const outcomes: Record<typeof outcome, Outcome> = {
     applied: { kind: 'success', response: response ?? null, uses },

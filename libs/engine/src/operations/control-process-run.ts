@@ -100,7 +100,16 @@ export const controlProcessRun: Operation<ControlInput, EngineServices> = {
       const { state } = await engine.submit(
         uuid,
         action === 'settle'
-          ? { type: action, by, comment, element, since, outcome: outcome!, response }
+          ? {
+              type: action,
+              by,
+              comment,
+              element,
+              since,
+              outcome: outcome!,
+              response,
+              misfit: (own) => services.extensions.misfitOf(own, response),
+            }
           : { type: action, by, comment },
       );
       // A stopped run ends once its effects are cut off, and the answer should tell of that end.

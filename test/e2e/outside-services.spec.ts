@@ -49,6 +49,7 @@ it("calls a service with its headers and the caller's own credential, which is n
   const audit = await lens.call('query_audit', { body: { tool: DATA } });
   expect(audit.items.map(({ user, status }: any) => [user, status])).toEqual([
     ['olga', 200],
+    ['olga', 102],
     ['olga', 409],
   ]);
   expect(JSON.stringify([answer, audit])).not.toContain(KEYS.olga);
@@ -71,7 +72,8 @@ it('syncs the tools of another MCP server, and serves them and custom ones like 
   expect(wiki.calls).toEqual([
     { name: 'searchPages', arguments: { words: 'on call' }, authorization: `Bearer ${KEYS.admin}` },
   ]);
-  expect((await lens.call('query_audit', { body: { tool: 'wiki_search_pages' } })).items).toHaveLength(2);
+  const audit = await lens.call('query_audit', { body: { tool: 'wiki_search_pages' } });
+  expect(audit.items.map(({ status }: any) => status)).toEqual([200, 102, 400]);
 
   const { token } = await lens.call('create_token', { body: { user: 'admin', collections: ['desk'] } });
   const listed = await send({ url: lens.url, token }, 'POST /api/v2/mcp', {

@@ -1,4 +1,4 @@
-import { afterEach, beforeEach, describe, expect, it } from '@jest/globals';
+import { afterEach, beforeEach, describe, expect, it, jest } from '@jest/globals';
 import fc from 'fast-check';
 import { addressOf } from '#agents/outside/address';
 import { plainSchemaOf } from '#agents/outside/plain-schema';
@@ -109,6 +109,35 @@ describe('a request', () => {
       expect(answer.leftOut).toContain('Raise maxBytes');
     }
     expect((await get('/id')).body).toContain('12345678901234567891');
+  });
+
+  it('is in the audit before it writes, and is not sent where that cannot be stored', async () => {
+    const { log } = lens.instance.services;
+    http.routes['/api/a'] = async (response) =>
+      response.end(JSON.stringify((await log.read('audit-2026-05-25')).flatMap(({ data }) => data).at(-1)));
+    const { body: stored } = await get('/a', { method: 'POST' });
+    expect(stored).toMatchObject({ user: 'admin', code: 'SENDING', arguments: { api_path: '/a', method: 'POST' } });
+    const { items } = await lens.call('query_audit', { body: { tool: 'curated_get_external_data' } });
+    expect(items).toMatchObject([200, 102].map((status) => ({ status, call: stored.call })));
+
+    jest.spyOn(log, 'append').mockRejectedValueOnce(new Error('No disk'));
+    expect((await refusalOf(get('/a', { method: 'POST' }))).status).toBe(500);
+    expect([http.seen.length, lens.faults.splice(0).length]).toEqual([1, 1]);
+  });
+
+  it('rounds no number beside an escape, and masks a credential under one', async () => {
+    await lens.apply(tickets({ credentials: [{ secret: 'key' }] }));
+    await setKey();
+    http.routes['/api/a'] = (response) =>
+      response.end(`{"id":12345678901234567891,"by":"Zo\\u00eb","key":"${KEY.replace('+', '\\u002B')}"}`);
+    expect((await get('/a')).body).toMatch(/^{"id":12345678901234567891,"by":"Zoë","key":"[^p]+"}$/);
+  });
+
+  it('answers with the text of a body that is nested too deeply to read', async () => {
+    await lens.apply(tickets({ credentials: [{ secret: 'key' }] }));
+    await setKey();
+    http.routes['/api/a'] = (response) => response.end('['.repeat(100_000) + ']'.repeat(100_000));
+    expect(await get('/a')).toMatchObject({ status: 200, leftOut: expect.stringContaining('as text') });
   });
 
   it('uses a shared credential only where the definition allows it', async () => {
@@ -251,6 +280,13 @@ describe.each([1, 2] as const)('the tools of a server on version %i of the SDK',
     expect(await lens.call('verify_store')).toMatchObject({ ok: true });
     await define({ url: `${wiki.url}/2` });
     expect(await toolsOf()).not.toContain('wiki_delete_page');
+  });
+
+  it('are skipped where references make a small schema a huge one', async () => {
+    const properties = Object.fromEntries(Array.from({ length: 200 }, (_, i) => [`p${i}`, { $ref: '#/$defs/a' }]));
+    const $defs = { a: { type: 'string', enum: ['x'.repeat(20_000)] } };
+    wiki.tools.push({ name: 'huge', inputSchema: { type: 'object', properties, $defs } });
+    expect(await sync()).toMatchObject({ added: [], skipped: [{ upstream: '"huge"' }] });
   });
 
   it('count as writes until an admin trusts their hints', async () => {

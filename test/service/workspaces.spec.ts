@@ -1,4 +1,6 @@
+import { readFileSync, readdirSync } from 'node:fs';
 import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { expect, it, jest } from '@jest/globals';
 import { unwrap } from '#operations/toolbox';
 import { refusalOf } from '../support/open-instance.js';
@@ -96,9 +98,74 @@ it('clears up after a provisioning that fails halfway, and lets nobody run it ag
   expect((await refusalOf(control(provisioningRun, 'retry', {}, 'admin'))).message).toMatch(/Only Runlens/);
 });
 
-it('fails one whose path is relative', async () => {
-  const { failureReason } = await becomes(await create({ parameters: { path: '../up' } }), 'failed', true);
-  expect(failureReason.message).toMatch(/not an absolute/);
+it.each(['../up', '/srv/boxes/../..', '/', '/./'])(
+  'fails one whose path is %s, and keeps that from the teardown',
+  async (path) => {
+    const { failureReason, teardownRun } = await becomes(await create({ parameters: { path } }), 'failed', true);
+    expect(failureReason.message).toMatch(/must be absolute/);
+    expect((await lens.get(teardownRun)).context.workspace.store).toEqual({});
+  },
+);
+
+it('keeps a relative path from the teardown also where the provisioning has failed', async () => {
+  await lens.apply(up([{ ...STORES, next: ['fail'] }, FAILS]));
+  const { teardownRun } = await becomes(await create({ parameters: { path: '..' } }), 'failed', true);
+  expect((await lens.get(teardownRun)).context.workspace.store).toEqual({});
+});
+
+it('keeps only the path of what a purged provisioning stored', async () => {
+  const store = [
+    { path: 'path', value: '{{ process.path }}' },
+    { path: 'said', value: '{{ response.stdout }}' },
+  ];
+  await lens.apply(
+    { kind: 'Action', slug: 'says', type: 'command', command: ['printf', '%s-%s', 'quince', 'jelly'] },
+    up([task('make', { action: 'says', store })]),
+  );
+  const id = await create();
+  const { provisioningRun, store: before } = await becomes(id, 'ready');
+  expect(before.said).toBe('quince-jelly');
+  await lens.call('purge_run_logs', { run_uuid: provisioningRun });
+  expect((await becomes(id, 'ready')).store).toEqual({ path: tmpdir() });
+  const files = readdirSync(lens.folder).filter((name) => name.includes('.db'));
+  expect(files.filter((name) => readFileSync(join(lens.folder, name)).includes('quince-jelly'))).toEqual([]);
+  expect(await lens.call('verify_store')).toMatchObject({ ok: true });
+});
+
+it("purges the answer to a confirmed call with the provisioning's logs", async () => {
+  const id = await create();
+  const { provisioningRun } = await becomes(id, 'ready');
+  await lens.apply({ kind: 'Collection', slug: 'portal', confirm: true });
+  const held = { confirmation_id: ((await refusalOf(end(id))) as any).confirmation.id };
+  await lens.call('decide_confirmation', { ...held, body: { decision: 'approve' } });
+  await lens.call('purge_run_logs', { run_uuid: provisioningRun });
+  const { response } = (await lens.call('get_confirmation', held)).outcome;
+  expect([response.uuid, response.store]).toEqual([id, undefined]);
+});
+
+it('makes one workspace for a key, however often the call is sent', async () => {
+  await lens.apply(box({ maxPerUser: 1 }));
+  const keyed = { idempotency_key: 'monday' };
+  const [id, twin] = await Promise.all([create(keyed), create(keyed)]);
+  await becomes(id, 'ready');
+  expect([twin, await create(keyed), await runsOf('up')]).toEqual([id, id, 1]);
+  expect((await refusalOf(create({ ...keyed, ttl_hours: 2 }))).code).toBe('IDEMPOTENCY_CONFLICT');
+  expect(await create(keyed, 'bob')).not.toBe(id);
+  await end(id);
+  await becomes(id, 'torn_down');
+  expect(await create(keyed)).toBe(id);
+});
+
+it("is not attached by another user's run on its entity", async () => {
+  const id = await create();
+  await becomes(id, 'ready');
+  const { catalog, tokens } = services();
+  const { run, stop } = await taskUnderWay(lens, 'admin');
+  const entity = catalog.of('Entity').resolve(id).uuid;
+  const grant = { run, entity, attempt: '1/a/1', role: 'planner', skills: [] };
+  const { secret } = await tokens.issue({ user: 'admin', collections: ['portal'], task: grant, expiresAt: null });
+  const refusal = await refusalOf(withToken(secret, 'curated_attach_workspace', id)).finally(stop);
+  expect(refusal.status).toBe(403);
 });
 
 it('stops a provisioning that is still running at the TTL, and then tears down', async () => {
@@ -132,6 +199,23 @@ it('outlives its template and entity, and says why a teardown cannot start until
   await end(id);
   await becomes(id, 'torn_down');
   expect(await runsOf('down')).toBe(2);
+});
+
+it('takes the role bindings on its entity along', async () => {
+  const id = await create();
+  await becomes(id, 'ready');
+  await lens.apply({ kind: 'RoleBinding', slug: 'guest', role: 'viewer', user: 'bob', scope: `boxes/${id}` });
+  await end(id);
+  await becomes(id, 'torn_down');
+  expect(services().catalog.of('RoleBinding').withKey('guest')).toBeUndefined();
+});
+
+it('does not tell an agent at the limit to end what it may not end', async () => {
+  await lens.apply(box({ maxPerUser: 1 }));
+  await create();
+  const { token, stop } = await taskUnderWay(lens);
+  const call = lens.instance.toolbox({ token }).call('curated_create_workspace', { provider: 'box' });
+  expect((await refusalOf(call.then(unwrap)).finally(stop)).hint).toMatch(/^Only ann can end one/);
 });
 
 it('ends with its owner, and is hidden from a namesake', async () => {

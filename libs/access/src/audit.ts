@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Catalog } from '#catalog/catalog';
 import { RevisionConflict } from '#event-log/event-log';
 import type { EventLog, NewEvent } from '#event-log/event-log';
@@ -28,6 +29,8 @@ export interface AuditRecord {
   status: number;
   code?: string;
   durationMs: number;
+  /** The same in both records of a write to another system. */
+  call?: string;
 }
 
 /** The first `count` of the waiting records, on their way to the log. */
@@ -45,6 +48,7 @@ const dayOf = (at: number): number => Math.floor(at / DAY_MS);
 export class Audit {
   /** Masking a call's arguments is put off until the write, so that its answer does not wait for that. */
   private readonly calls: (() => AuditRecord)[] = [];
+  private readonly announced = new WeakMap<Call, string>();
   private waiting: AuditRecord[] = [];
   /** The log could not say whether it has stored this one. */
   private inDoubt: Append | undefined;
@@ -59,24 +63,18 @@ export class Audit {
     private readonly onFault: (error: unknown) => void,
   ) {}
 
+  /** Resolves once a record that the call is being sent is durable, so that no kill can hide it. */
+  announce(call: Call): Promise<void> {
+    this.announced.set(call, randomUUID());
+    this.add(call, 102, 'SENDING', 0);
+    return this.queue.run('', () => this.write());
+  }
+
   record(call: Call, { status, body }: Outcome, durationMs: number): Promise<void> | undefined {
-    const { caller, name, operation, via } = call;
+    const { operation, via } = call;
     // Reading over REST or gRPC is no tool call and no write.
     if ((via === 'rest' || via === 'grpc') && operation?.kind === 'read') return undefined;
-    const [at, code] = [this.now(), body.error?.code];
-    this.calls.push(() => ({
-      at,
-      user: caller.user,
-      token: caller.token,
-      tool: operation?.name ?? shorten(new Redactor().text(name.slice(0, 1000)), 60),
-      kind: operation?.kind,
-      via,
-      // What a mistyped tool was sent may be a secret that nothing marks as one.
-      arguments: operation ? shownArguments(operation, call.args, ROOM, this.catalog, call.secrets?.()) : null,
-      status,
-      code,
-      durationMs: Math.round(durationMs * 10) / 10,
-    }));
+    this.add(call, status, body.error?.code, durationMs);
     if (!operation || operation.kind === 'read') {
       if (this.calls.length >= MAX_UNWRITTEN) void this.flush();
       this.timer ??= setTimeout(() => void this.flush(), FLUSH_MS).unref();
@@ -108,6 +106,25 @@ export class Audit {
         before = events.length < READ_BATCH ? 0 : events.at(-1)!.revision - 1;
       }
     }
+  }
+
+  private add(call: Call, status: number, code: string | undefined, durationMs: number): void {
+    const { caller, name, operation, via } = call;
+    const [at, id] = [this.now(), this.announced.get(call)];
+    this.calls.push(() => ({
+      at,
+      user: caller.user,
+      token: caller.token,
+      tool: operation?.name ?? shorten(new Redactor().text(name.slice(0, 1000)), 60),
+      kind: operation?.kind,
+      via,
+      // What a mistyped tool was sent may be a secret that nothing marks as one.
+      arguments: operation ? shownArguments(operation, call.args, ROOM, this.catalog, call.secrets?.()) : null,
+      status,
+      code,
+      durationMs: Math.round(durationMs * 10) / 10,
+      call: id,
+    }));
   }
 
   private async write(): Promise<void> {

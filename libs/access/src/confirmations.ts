@@ -8,6 +8,7 @@ import { WriteQueue } from '#event-log/write-queue';
 import type { Origin } from '#operations/caller';
 import { isoTime } from '#operations/duration';
 import { canonicalJson, isObject, jsonBytes } from '#operations/json';
+import type { JsonObject } from '#operations/json';
 import { Refusal } from '#operations/refusal';
 import type { Call } from '#operations/registry';
 import type { Outcome } from '#operations/toolbox';
@@ -166,13 +167,26 @@ export class Confirmations implements View {
     }
   }
 
-  /** The answer to a held call on a run tells how the run stood, with lines of its log. */
+  /** The answer to a held call on a run, or on its workspace, tells how the run stood, with lines of its log. */
   async purgeAnswersOn(uuid: string): Promise<void> {
     const { log, sealer } = this.services;
     for (const { id, revision, outcome } of this.select('confirmation ->> ? IS NOT NULL', '$.outcome')) {
       const { status, body } = sealer.openJson(outcome!) as Outcome;
-      if (!isObject(body.response) || body.response.uuid !== uuid || !('summary' in body.response)) continue;
-      const response = { uuid, status: body.response.status, summary: "The rest was purged with the run's logs." };
+      const {
+        uuid: own,
+        status: stood,
+        summary,
+        provisioningRun,
+        teardownRun,
+      } = isObject(body.response) ? body.response : ({} as JsonObject);
+      if (![summary !== undefined && own, provisioningRun, teardownRun].includes(uuid)) continue;
+      const response = {
+        uuid: own,
+        status: stood,
+        summary: "The rest was purged with the run's logs.",
+        provisioningRun,
+        teardownRun,
+      };
       const data = { outcome: sealer.sealJson({ status, body: { ...body, response } }) };
       if (revision === OUTCOME_REVISION) await this.append(id, revision, 'ConfirmedCallMade', data);
       await log.rewrite(PREFIX + id, OUTCOME_REVISION, data);

@@ -82,7 +82,7 @@ export const getDefinition: Operation<ReadInput, { catalog: Catalog }> = {
 };
 
 /** The bindings that are of it or over it. Left behind, they would come back to life with a namesake. */
-function bindingsOn(item: Defined, all: Definitions): Defined[] {
+export function bindingsOn(item: Defined, all: Definitions): Defined[] {
   const field = ({ User: 'user', Team: 'team', Entity: 'scope', Resource: 'scope' } as const)[item.kind as string];
   return field
     ? all

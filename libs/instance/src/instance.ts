@@ -110,7 +110,10 @@ export class Instance {
       const polling = { ...engine, callerNamed: (user: string) => access.callerFrom({ user }), onFault };
       const remover = new Remover({
         ...engine,
-        purgeElsewhere: (uuid) => confirmations.purgeAnswersOn(uuid),
+        async purgeElsewhere(uuid) {
+          await services.keeper.purgeStoreOf(uuid);
+          await confirmations.purgeAnswersOn(uuid);
+        },
         scrub: () => integrity!.scrub(),
       });
       const services: Services = {
@@ -157,6 +160,7 @@ export class Instance {
         services,
         {
           hold: (call, input) => confirmations.hold(call, input),
+          announce: (call) => audit.announce(call),
           record(call, outcome, durationMs) {
             services.meter.record(call, outcome, durationMs);
             return audit.record(call, outcome, durationMs);

@@ -49,7 +49,7 @@ export interface Operation<Input extends object = object, Services = never> {
   outside?: true;
   /** For one that is no read: whether this call of it changes nothing, and so needs no confirmation. */
   onlyReads?(input: Input): boolean;
-  /** Throws the refusals that are known beforehand, so that no person is asked to confirm a call in vain. */
+  /** Throws the refusals that are known beforehand, so that no call is held, or audited as being sent, in vain. */
   vet?(input: Input, caller: Caller, services: Services): unknown;
   /** Values that the audit and confirmations mask wherever they stand in its arguments. */
   secrets?(caller: Caller, services: Services): string[];

@@ -26,6 +26,8 @@ export interface Call {
 export interface Oversight {
   /** Keeps a call until a person approves it, and gives the refusal that says so. */
   hold(call: Call, input: object): Promise<Refusal>;
+  /** Comes before a write to another system, which is not sent if this rejects. */
+  announce(call: Call): Promise<void>;
   /** The answer waits for the promise, if there is one. */
   record(call: Call, outcome: Outcome, durationMs: number): Promise<void> | undefined;
   /** The refusal for a fault that is not Runlens's own, such as a full disk. */
@@ -105,10 +107,11 @@ export class Registry<Services> {
         `This connection only reads, and that call of ${name} may change something.`,
         'Over stdio, start runlens mcp with --portal --allow-write.',
       );
-    if (terms.confirm && mayChange && via !== 'confirmation') {
-      operation.vet?.(input, caller, this.services);
-      throw await this.oversight.hold(call, input);
-    }
+    const isHeld = terms.confirm && mayChange && via !== 'confirmation';
+    const writesOutside = operation.outside && operation.kind === 'execute' && mayChange;
+    if (isHeld || writesOutside) operation.vet?.(input, caller, this.services);
+    if (isHeld) throw await this.oversight.hold(call, input);
+    if (writesOutside) await this.oversight.announce(call);
     const response = await operation.handle(input, caller, this.services);
     if (response instanceof Relayed && response.isError)
       return { status: 502, body: { response, error: UPSTREAM_ERROR } };

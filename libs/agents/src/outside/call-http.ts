@@ -15,6 +15,7 @@ import type { OutsideServices, Service } from './service-access.js';
 /** Those that a caller needs to go on. Others may hold a session. */
 const SHOWN_HEADERS = ['content-type', 'link', 'location', 'retry-after', 'x-next-page', 'x-total', 'x-total-count'];
 const REFUSAL_BYTES = 400;
+const JSON_TEXT = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
 
 export interface HttpCall {
   method: ServiceMethod;
@@ -31,9 +32,11 @@ interface HttpAnswer {
 }
 
 function bodyOf(text: string, { redactor }: Line): unknown {
-  // Parsing would round a long number, such as an id. Under an escape, though, only parsing finds a credential.
-  const json = /[:,[]\s*-?\d{16}/.test(text) && !text.includes('\\u') ? undefined : parseJson(text);
-  return json === undefined ? redactor.known(text) || null : redactor.knownIn(json);
+  const json = parseJson(text);
+  if (json === undefined) return redactor.known(text) || null;
+  if (!/[:,[]\s*-?\d{16}/.test(text)) return redactor.knownIn(json);
+  // Parsing has rounded a long number, such as an id. Each text is spelt plainly, or an escape could hide a credential.
+  return redactor.known(text.replace(JSON_TEXT, (own) => JSON.stringify(redactor.known(JSON.parse(own) as string))));
 }
 
 /** It masks before it cuts, since half a credential would not be found. */

@@ -5,6 +5,7 @@ import { readable, shorten } from '#evidence/clean';
 import { jsonBytes } from '#operations/json';
 import { InputFault } from '#operations/parse-input';
 import { quote } from '#operations/refusal';
+import { plainSchemaOf } from './plain-schema.js';
 import { checkToolSchema } from './tool-arguments.js';
 
 const NAME_LENGTH = 40;
@@ -12,6 +13,7 @@ const PREFIX_LENGTH = 16;
 const HASH_LENGTH = 6;
 const DESCRIPTION_LENGTH = 2000;
 const MAX_SCHEMA_BYTES = 50_000;
+const MAX_UNROLLED_BYTES = 200_000;
 
 export type Found = Omit<SyncedTool, 'name'>;
 
@@ -30,6 +32,8 @@ export function sift(tools: Tool[]): { found: Found[]; skipped: Skipped[] } {
       if (jsonBytes(inputSchema) > MAX_SCHEMA_BYTES)
         throw new InputFault([], `Its schema is over ${MAX_SCHEMA_BYTES} bytes.`, '');
       checkToolSchema(inputSchema, [], false);
+      if (jsonBytes(plainSchemaOf(inputSchema)) > MAX_UNROLLED_BYTES)
+        throw new InputFault([], `With its references unrolled, its schema is over ${MAX_UNROLLED_BYTES} bytes.`, '');
       const text = shorten(readable(description || title || upstream), DESCRIPTION_LENGTH);
       found.set(upstream, {
         upstream,

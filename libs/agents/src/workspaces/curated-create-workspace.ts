@@ -8,7 +8,7 @@ import { readinessOf } from '#engine/start/readiness';
 import { refuseFirst } from '#engine/start/starter';
 import type { Caller } from '#operations/caller';
 import { Optional, text } from '#operations/fields';
-import { isObject } from '#operations/json';
+import { canonicalJson, isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import type { Operation } from '#operations/operation';
 import { DEFAULT_MAX_BYTES } from '#operations/paging';
@@ -27,6 +27,7 @@ class CreateInput {
   @Optional(text(), "Within an agent task, the run's context.workspace.provider by default.") provider?: string;
   @Optional(namedValues, 'Of its provisioning process, by name.') parameters?: JsonObject;
   @Optional(ttlHours, "It is torn down after that. By default the template's.") ttl_hours?: number;
+  @Optional(text(), 'Sent again, it gives the same workspace.') idempotency_key?: string;
 }
 
 async function providerInContext({ task }: Caller, { engine }: AgentServices): Promise<string> {
@@ -50,6 +51,18 @@ function checkStarts(workspace: Workspace, caller: Caller, parameters: JsonObjec
   if (blocker) throw new Refusal(409, blocker.code, `It could not be torn down. ${blocker.message}`, hint);
 }
 
+/** The workspace that the same key has asked for before. */
+function earlierOf(keyed: Workspace['keyed'], user: string, { workspaces }: AgentServices): Workspace | undefined {
+  const earlier = keyed && workspaces.ofOwner(user).find((own) => own.keyed?.key === keyed.key);
+  if (!earlier || earlier.keyed!.request === keyed.request) return earlier;
+  throw new Refusal(
+    409,
+    'IDEMPOTENCY_CONFLICT',
+    `That idempotency_key has already made the workspace ${earlier.id}, with other values.`,
+    'Send the same values to get that workspace, or a new idempotency_key to make another.',
+  );
+}
+
 export const curatedCreateWorkspace: Operation<CreateInput, AgentServices> = {
   name: 'curated_create_workspace',
   description:
@@ -60,11 +73,20 @@ export const curatedCreateWorkspace: Operation<CreateInput, AgentServices> = {
   // Only the process knows which of them are secrets. Its run holds them, masked.
   unshown: ['parameters'],
   input: CreateInput,
-  async handle({ provider, parameters = {}, ttl_hours: hours }, caller, services) {
-    const { catalog, workspaces, keeper, dispatcher, now } = services;
+  async handle({ provider, parameters = {}, ttl_hours: hours, idempotency_key: key }, caller, services) {
+    const { catalog, workspaces, keeper, dispatcher, sealer, now } = services;
     const reference = provider ?? (await providerInContext(caller, services));
     const id = randomUUID();
-    const workspace = await workspaces.change(id, 'WorkspaceRequested', () => {
+    // The agents of two runs may well think of the same key.
+    const keyed =
+      key === undefined
+        ? undefined
+        : {
+            key: sealer.digest(canonicalJson([key, caller.task?.run ?? null])),
+            request: sealer.digest(canonicalJson([reference, parameters, hours ?? null])),
+          };
+    await workspaces.change(id, 'WorkspaceRequested', () => {
+      if (earlierOf(keyed, caller.user, services)) return undefined;
       const person = personOf(caller.again(), services);
       const template = catalog.of('WorkspaceTemplate').resolve(reference, usableBy(person));
       const { slug, resource, provision, teardown, maxPerUser } = template;
@@ -78,26 +100,32 @@ export const curatedCreateWorkspace: Operation<CreateInput, AgentServices> = {
         owner: person.user,
         forRun: caller.task?.run,
         nonce: randomUUID(),
+        keyed,
         createdAt,
         expiresAt: createdAt + (hours ?? template.ttlHours) * HOUR_MS,
         round: 1,
       };
       checkStarts(requested, person, parameters, services);
-      const held = workspaces
-        .held()
-        .filter((own) => own.provider === slug && own.owner === person.user && !own.ownerDeleted);
+      const held = workspaces.heldBy(person.user, slug);
       if (held.length < maxPerUser) return requested;
-      const [first] = held.toSorted((a, b) => a.expiresAt - b.expiresAt);
+      const [first] = held
+        .filter(({ forRun }) => !caller.task || forRun === caller.task.run)
+        .toSorted((a, b) => a.expiresAt - b.expiresAt);
       throw new Refusal(
         409,
         'WORKSPACE_LIMIT',
         `${person.user} holds ${held.length} of ${slug}, and may hold ${maxPerUser}.`,
-        `End one, and wait for its teardown: curated_end_workspace with ${JSON.stringify({ workspace_uuid: first!.id })}`,
+        first
+          ? `End one, and wait for its teardown: curated_end_workspace with ${JSON.stringify({ workspace_uuid: first.id })}`
+          : `Only ${person.user} can end one. curated_get_workspace_templates lists them, and you may attach one.`,
       );
     });
-    await keeper.provision(workspace, personOf(caller, services), parameters);
+    const workspace = workspaces.withId(id) ?? earlierOf(keyed, caller.user, services)!;
+    // Also for an earlier call, which may have died before this. Its run has a key of its own.
+    if (workspace.id === id || !(workspace.provisioned ?? workspace.ended))
+      await keeper.provision(workspace, personOf(caller, services), parameters);
     return {
-      ...(await standingOf(workspaces.withId(id)!, DEFAULT_MAX_BYTES, caller, services)),
+      ...(await standingOf(workspaces.withId(workspace.id)!, DEFAULT_MAX_BYTES, caller, services)),
       ...(!dispatcher.isHeard && { hints: [NO_WORKER] }),
     };
   },

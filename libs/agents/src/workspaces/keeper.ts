@@ -1,3 +1,4 @@
+import { bindingsOn } from '#catalog/definition-operations';
 import { ADMIN } from '#catalog/definitions';
 import type { Defined } from '#catalog/definitions';
 import type { EngineServices } from '#engine/engine-services';
@@ -81,6 +82,15 @@ export class Keeper {
         ended,
         ownerDeleted: true,
       }));
+  }
+
+  /** For a run that has been purged. Its outcome is recorded first, so that no keeper stores what it read before. */
+  async purgeStoreOf(run: string): Promise<void> {
+    const { workspaces } = this.services;
+    const workspace = workspaces.all().find((own) => runOf(own, 'provision') === run);
+    if (!workspace) return;
+    if (!workspace.provisioned) await this.followProvisioning(workspace);
+    await workspaces.purgeStore(workspace.id);
   }
 
   advance(id: string): Promise<Workspace> {
@@ -183,7 +193,7 @@ export class Keeper {
   private removeEntity(workspace: Workspace): Promise<void> {
     return this.services.catalog.change((draft) => {
       const entity = entityOf(workspace, draft);
-      if (entity) draft.delete(entity);
+      if (entity) for (const each of [entity, ...bindingsOn(entity, draft)]) draft.delete(each);
     });
   }
 }

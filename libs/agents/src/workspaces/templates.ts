@@ -58,7 +58,6 @@ export const curatedGetWorkspaceTemplates: Operation<OffsetPaged, AgentServices>
   handle(input, caller, services) {
     const { catalog, workspaces } = services;
     const person = personOf(caller, services);
-    const own = workspaces.held().filter(({ owner, ownerDeleted }) => owner === person.user && !ownerDeleted);
     return pageOfAll(catalog.of('WorkspaceTemplate').sorted().filter(usableBy(person)), input, (template) => {
       const { uuid, slug, name = slug, description = null, ttlHours, maxPerUser, provision } = template;
       const parameters = Object.entries(catalog.of('Process').resolve(provision).parameters ?? {}).map(
@@ -67,7 +66,10 @@ export const curatedGetWorkspaceTemplates: Operation<OffsetPaged, AgentServices>
             default: usableDefault(parameter, { catalog, rights: person.rights }),
           }),
       );
-      const held = own.flatMap(({ id, provider }) => (provider === slug ? id : [])).toSorted();
+      const held = workspaces
+        .heldBy(person.user, slug)
+        .map(({ id }) => id)
+        .toSorted();
       return { uuid, provider: slug, name, description, parameters, ttlHours, maxPerUser, held };
     });
   },

@@ -11,6 +11,7 @@ import { attemptNameOf } from '../tasks/agent-task.js';
 import { taskOf } from '../tasks/curated-request-context.js';
 import { folderOf, standingOf } from './standing.js';
 import { entityOf, runOf } from './workspace-runs.js';
+import { isOwner } from './workspaces.js';
 import type { Workspace } from './workspaces.js';
 
 const REFERENCE = 'From curated_create_workspace.';
@@ -24,8 +25,6 @@ class GetInput extends Budgeted {
   @Optional(integer(0, 45), 'How long to wait for a provisioning or teardown under way.', 0) wait_seconds!: number;
 }
 
-const owns = ({ user }: Caller, { owner, ownerDeleted }: Workspace): boolean => owner === user && !ownerDeleted;
-
 function holds(
   permission: 'read' | 'control:processes',
   { rights }: Caller,
@@ -35,10 +34,10 @@ function holds(
   return rights.can(permission, entityOf(workspace, catalog) ?? { uuid: '', resource: workspace.resource });
 }
 
-/** An agent's own rights reach no workspace, so it finds those of its run's initiator alone. */
+/** An agent finds those of its run's initiator, and one whose entity its run is on. */
 function find(reference: string, caller: Caller, services: AgentServices): Workspace {
   const workspace = services.workspaces.withId(reference.trim().toLowerCase());
-  if (workspace && (owns(caller, workspace) || holds('read', caller, workspace, services))) return workspace;
+  if (workspace && (isOwner(caller.user, workspace) || holds('read', caller, workspace, services))) return workspace;
   throw notFound('Workspace', reference, 'curated_get_workspace_templates lists those that you hold.');
 }
 
@@ -69,7 +68,10 @@ export const curatedAttachWorkspace: Operation<WorkspaceInput, AgentServices> = 
   async handle({ workspace_uuid: reference }, caller, services) {
     const { engine, workspaces, keeper, activeRuns, now } = services;
     const { run, attempt } = taskOf(caller, 'curated_attach_workspace');
-    const { id } = await keeper.advance(find(reference, caller, services).id);
+    const found = find(reference, caller, services);
+    if (!isOwner(caller.user, found))
+      throw new Refusal(403, 'FORBIDDEN', "Only its owner's runs may work in a workspace.", 'Create another.');
+    const { id } = await keeper.advance(found.id);
     // Within the run's turn, so that this node cannot end the try between the check and the append.
     const workspace = await engine.inTurn(run, async (held) => {
       const state = stateOf(held);
@@ -98,7 +100,7 @@ export const curatedEndWorkspace: Operation<WorkspaceInput, AgentServices> = {
     const workspace = find(reference, caller, services);
     if (caller.task && workspace.forRun !== caller.task.run)
       throw new Refusal(403, 'FORBIDDEN', 'An agent ends only what its run has created.', 'Leave it to its owner.');
-    if (!owns(caller, workspace) && !holds('control:processes', caller, workspace, services))
+    if (!isOwner(caller.user, workspace) && !holds('control:processes', caller, workspace, services))
       throw forbidden('control:processes', "Ending another user's workspace");
     return standingOf(await services.keeper.end(workspace.id, 'ended'), DEFAULT_MAX_BYTES, caller, services);
   },

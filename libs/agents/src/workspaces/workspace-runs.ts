@@ -1,4 +1,4 @@
-import { isAbsolute } from 'node:path';
+import { isAbsolute, parse, resolve } from 'node:path';
 import type { Definitions } from '#catalog/catalog';
 import { ADMIN } from '#catalog/definitions';
 import type { Defined, Definition } from '#catalog/definitions';
@@ -9,7 +9,7 @@ import { keyedRunUuid } from '#engine/start/starter';
 import { Redactor } from '#evidence/redactor';
 import type { Caller } from '#operations/caller';
 import type { JsonObject } from '#operations/json';
-import { Refusal, quote } from '#operations/refusal';
+import { Refusal } from '#operations/refusal';
 import { fitStore } from '#runs/diagnosis/get-run-store';
 import { attemptOf } from '#runs/diagnosis/run-input';
 import { isExpired } from '#runs/retention/evolve-removed';
@@ -116,10 +116,17 @@ export async function endingOf(
   return { ok: finish.status === 'Completed', store };
 }
 
-/** A workspace need not be a folder. But a relative path would be read from wherever a worker happens to run. */
-export function withPathChecked<Own extends Ending & { store: JsonObject }>(ending: Own): Own {
-  const { path } = ending.store;
-  if (!ending.ok || path === undefined || (typeof path === 'string' && isAbsolute(path) && !/\p{Cc}/u.test(path)))
-    return ending;
-  return { ...ending, ok: false, fault: `Provisioning stored the path ${quote(path)}, which is not an absolute one.` };
+function isOwnFolder(path: unknown): boolean {
+  if (typeof path !== 'string' || !isAbsolute(path) || /\p{Cc}/u.test(path)) return false;
+  return !path.split(/[/\\]/).includes('..') && resolve(path) !== parse(path).root;
+}
+
+/** A workspace need not be a folder. But a path that could mean some other folder must not reach the teardown. */
+export function withPathChecked(ending: Ending & { store: JsonObject }): Ending & { store: JsonObject } {
+  const { path, ...store } = ending.store;
+  if (path === undefined || isOwnFolder(path)) return ending;
+  // It does not quote the path, which a purge could then not reach.
+  const fault =
+    'The path that provisioning stored must be absolute, below the root and without "..". get_run_store shows it.';
+  return { ...ending, store, ...(ending.ok && { ok: false, fault }) };
 }

@@ -28,6 +28,8 @@ export interface Workspace {
   forRun?: string;
   /** In its runs' idempotency keys. It is never shown, so nobody can start another run under one of them. */
   nonce: string;
+  /** Digests of the call's idempotency key, and of what it asked for. */
+  keyed?: { key: string; request: string };
   createdAt: number;
   expiresAt: number;
   /** Copied from the run, which retention may remove long before the TTL. */
@@ -41,9 +43,12 @@ export interface Workspace {
   tornDown?: (Ending & { at: number }) | null;
 }
 
+export const isOwner = (user: string, { owner, ownerDeleted }: Workspace): boolean => owner === user && !ownerDeleted;
+
 type Changes = {
   WorkspaceRequested: Workspace;
   ProvisioningEnded: Pick<Workspace, 'provisioned' | 'tornDown'>;
+  StorePurged: Pick<Workspace, 'provisioned'>;
   WorkspaceEnded: Pick<Workspace, 'ended' | 'ownerDeleted'>;
   TeardownBlocked: Pick<Workspace, 'blocked'>;
   TeardownEnded: Pick<Workspace, 'tornDown'>;
@@ -108,8 +113,16 @@ export class Workspaces implements View {
     return [...this.standing.values()];
   }
 
+  heldBy(user: string, provider: string): Workspace[] {
+    return this.held().filter((own) => own.provider === provider && isOwner(user, own));
+  }
+
+  all(): Workspace[] {
+    return [...this.byId.values()];
+  }
+
   ofOwner(user: string): Workspace[] {
-    return [...this.byId.values()].filter(({ owner, ownerDeleted }) => owner === user && !ownerDeleted);
+    return this.all().filter((own) => isOwner(user, own));
   }
 
   attachedTo(run: string): Workspace | undefined {
@@ -130,6 +143,18 @@ export class Workspaces implements View {
       }
       return this.byId.get(id)!;
     });
+  }
+
+  /** Takes the provisioning's store out of the views and the log. The path stays, for the steps that work there. */
+  async purgeStore(id: string): Promise<void> {
+    const { provisioned } = await this.change(
+      id,
+      'StorePurged',
+      ({ provisioned: own }) => own && { provisioned: { ...own, store: { path: own.store.path } } },
+    );
+    const events = (await this.log.read(STREAM)) as StoredEvent<{ id: string }>[];
+    const copy = events.find(({ type, data }) => type === 'ProvisioningEnded' && data.id === id);
+    if (copy) await this.log.rewrite(STREAM, copy.revision, { ...copy.data, provisioned });
   }
 
   private put(workspace: Workspace): void {

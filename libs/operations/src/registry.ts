@@ -127,6 +127,11 @@ export function holdsPermissionFor({ permission = [] }: Operation, { rights }: P
 
 function refusalOf(operation: Operation, caller: Caller): Refusal {
   const { name, permission = [], collection } = operation;
+  if (caller.task) {
+    const hint =
+      "A task has the tools of its action's collections that the run's initiator has, and that suit its role.";
+    return new Refusal(403, 'FORBIDDEN', `${name} is not among the tools of this agent task.`, hint);
+  }
   if (!holdsPermissionFor(operation, caller)) return forbidden([permission].flat().join(' or '), name);
   const message = `${name} is in no enabled collection that this token or connection may use.`;
   const flags = { operate: '--allow-write', portal: operation.kind === 'read' ? '--portal' : '--portal --allow-write' }[
@@ -138,7 +143,7 @@ function refusalOf(operation: Operation, caller: Caller): Refusal {
       403,
       'FORBIDDEN',
       message,
-      `It also needs the use of its service, which get_external_services shows.${flag}`,
+      `It also needs the use of its service, and for a write the right to that. get_external_services shows both.${flag}`,
     );
   return new Refusal(
     403,

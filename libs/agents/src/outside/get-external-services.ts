@@ -19,6 +19,7 @@ export const getExternalServices: Operation<OffsetPaged, OutsideServices> = {
         const uses = ownerOf(credential, caller.user, secrets);
         return { secret: credential.secret, set: uses !== null, uses, howToSet: howToSet(credential, caller) };
       });
+      const againstWriting = writeRefusal(service, caller, catalog);
       return {
         uuid,
         slug,
@@ -27,7 +28,8 @@ export const getExternalServices: Operation<OffsetPaged, OutsideServices> = {
         type,
         url,
         toolsOnly: toolsOnly || type === 'mcp',
-        mayWrite: !writeRefusal(service, caller, catalog),
+        mayWrite: !againstWriting,
+        writeHint: againstWriting?.hint,
         ready: credentials.every(({ set }) => set),
         credentials,
       };

@@ -1,4 +1,4 @@
-import type { Definitions } from '#catalog/catalog';
+import type { Catalog, Definitions } from '#catalog/catalog';
 import { ADMIN, OWN_TEAM } from '#catalog/definitions';
 import type { User } from '#catalog/definitions';
 import { bindingsOf, permissionsOf, targetsOf } from '#catalog/roles';
@@ -17,7 +17,7 @@ export function allBindingsOf(user: User, catalog: Definitions): Binding[] {
   return [...(user.slug === ADMIN ? [{ role: 'admin' }] : []), ...bindingsOf(user, catalog)];
 }
 
-export function rightsOf(user: User, catalog: Definitions): Rights {
+export function rightsOf(user: User, catalog: Catalog): Rights {
   const bindings = allBindingsOf(user, catalog);
   const reaches = new Map<Permission, Reach>();
   for (const binding of bindings) {
@@ -40,6 +40,7 @@ export function rightsOf(user: User, catalog: Definitions): Rights {
   }
 
   return {
+    revision: catalog.revision,
     roles: bindings.map(({ role, scope = 'global' }) => ({ role, scope: scope === OWN_TEAM ? 'ownTeam' : scope })),
     canSomewhere: (permission) => reaches.has(permission),
     can: (permission, target) => {

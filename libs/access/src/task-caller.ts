@@ -30,6 +30,7 @@ export function heldInTask(
   const entity = catalog.of('Entity').withUuid(task.entity);
   const reads = own.can('read', entity);
   const rights: Rights = {
+    revision: own.revision,
     roles: [{ role: 'agent', scope: task.run }],
     canSomewhere: (permission) => reads && permission === 'read',
     can: (permission, target) => reads && permission === 'read' && target?.uuid === task.entity,

@@ -11,6 +11,7 @@ import { Directory } from './directory.js';
 
 // One stream for all definitions makes an `apply` atomic, and checks it against the very state it will follow.
 export const STREAM = 'catalog';
+const RECENT_CHANGES = 2000;
 const UUID_NAMESPACE = '5d1c7f0e-6a43-4d0b-9b5e-2f8f3a6c1e47';
 
 /** Definitions of every kind. */
@@ -63,15 +64,22 @@ export class Draft extends Definitions {
   }
 }
 
+/** The same for two versions of an entity that declare the same relations. */
+function edgesOf(entity: Defined<'Entity'> | undefined): string {
+  return entity?.relations?.length && !entity.deleted ? JSON.stringify([keyOf(entity), entity.relations]) : '';
+}
+
 export class Catalog extends Definitions implements View {
   readonly prefixes = [STREAM];
   /** Goes up with every change. */
   revision = 0;
+  /** The latest changes, oldest first. */
+  private recent: Defined[] = [];
   private readonly store: Statement;
   private readonly keepVersion: Statement;
   private readonly versionAt: Statement<[string, number], string>;
   private readonly queue: WriteQueue;
-  private incoming: Map<string, [type: string, from: Defined<'Entity'>][]> | undefined;
+  private incoming: Map<string, [type: string, fromUuid: string][]> | undefined;
 
   constructor(
     private readonly log: EventLog,
@@ -100,9 +108,11 @@ export class Catalog extends Definitions implements View {
   }
 
   apply(events: StoredEvent[]): void {
-    this.incoming = undefined;
     for (const { revision, data, recordedAt } of events as StoredEvent<Defined>[]) {
+      if (this.incoming && data.kind === 'Entity' && edgesOf(data) !== edgesOf(this.of('Entity').withUuid(data.uuid)))
+        this.incoming = undefined;
       this.put(data);
+      if (this.recent.push(data) > 2 * RECENT_CHANGES) this.recent = this.recent.slice(-RECENT_CHANGES);
       this.store.run(data.uuid, revision, JSON.stringify(data));
       if (data.kind === 'Entity')
         this.keepVersion.run(
@@ -113,6 +123,12 @@ export class Catalog extends Definitions implements View {
         );
       this.revision = revision;
     }
+  }
+
+  /** What has been defined or deleted since a revision, unless that is too long ago. */
+  changesSince(revision: number): Defined[] | undefined {
+    const first = this.recent.length - (this.revision - revision);
+    return first < 0 ? undefined : this.recent.slice(first);
   }
 
   contents(): Contents {
@@ -126,11 +142,11 @@ export class Catalog extends Definitions implements View {
       this.incoming = new Map();
       for (const from of this.of('Entity').sorted()) {
         for (const { type, to } of from.relations ?? []) {
-          if (!this.incoming.get(to)?.push([type, from])) this.incoming.set(to, [[type, from]]);
+          if (!this.incoming.get(to)?.push([type, from.uuid])) this.incoming.set(to, [[type, from.uuid]]);
         }
       }
     }
-    return this.incoming.get(keyOf(entity)) ?? [];
+    return this.incoming.get(keyOf(entity))?.map(([type, uuid]) => [type, this.of('Entity').withUuid(uuid)!]) ?? [];
   }
 
   /** The entity's status and properties at that time, if it was defined by then. */

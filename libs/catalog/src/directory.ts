@@ -9,6 +9,8 @@ export class Directory<K extends Kind> {
   readonly byUuid = new Map<string, Defined<K>>();
   private readonly byAlias = new Map<string, Defined<K>[]>();
   private inOrder: readonly Defined<K>[] | undefined;
+  /** The UUIDs of those that have changed since `inOrder` was made. */
+  private readonly unsorted = new Set<string>();
 
   /** With a `base`, this holds changes that lie over it and leave it as it is. */
   constructor(
@@ -21,12 +23,23 @@ export class Directory<K extends Kind> {
     return this.base ? [...this.base.all().filter(({ uuid }) => !this.byUuid.has(uuid)), ...own] : own;
   }
 
-  /** In the order of their keys. */
+  /** In the order of their keys. A run that updates one entity must not cost the next reader a sort of all. */
   sorted(): readonly Defined<K>[] {
-    return (this.inOrder ??= this.all()
-      .map((item) => ({ key: keyOf(item), item }))
-      .toSorted((a, b) => (a.key < b.key ? -1 : 1))
-      .map(({ item }) => item));
+    const { inOrder, unsorted } = this;
+    if (inOrder && unsorted.size === 0) return inOrder;
+    const changed = inOrder ? [...unsorted].map((uuid) => this.byUuid.get(uuid)!) : this.all();
+    const added = changed
+      .flatMap((item) => (item.deleted ? [] : { key: keyOf(item), item }))
+      .toSorted((a, b) => (a.key < b.key ? -1 : 1));
+    const kept = inOrder?.filter(({ uuid }) => !unsorted.has(uuid)) ?? [];
+    const merged: Defined<K>[] = [];
+    let next = 0;
+    for (const { key, item } of added) {
+      for (const end = placeOf(key, kept); next < end; next++) merged.push(kept[next]!);
+      merged.push(item);
+    }
+    unsorted.clear();
+    return (this.inOrder = merged.concat(kept.slice(next)));
   }
 
   /** The only look-up that gives a deleted one unasked. */
@@ -84,7 +97,7 @@ export class Directory<K extends Kind> {
       );
     }
     this.byUuid.set(item.uuid, item);
-    this.inOrder = undefined;
+    if (this.inOrder) this.unsorted.add(item.uuid);
     for (const alias of aliasesOf(item)) {
       if (!this.byAlias.get(alias)?.push(item)) this.byAlias.set(alias, [item]);
     }
@@ -94,6 +107,17 @@ export class Directory<K extends Kind> {
     const own = this.byAlias.get(alias) ?? [];
     return this.base ? [...own, ...this.base.everCalled(alias).filter(({ uuid }) => !this.byUuid.has(uuid))] : own;
   }
+}
+
+/** How many of the items, which are in order, come before the key. */
+function placeOf<K extends Kind>(key: string, items: Defined<K>[]): number {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (keyOf(items[middle]!) < key) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 function aliasesOf(item: Defined): Set<string> {

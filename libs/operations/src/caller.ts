@@ -29,6 +29,8 @@ export interface Rights {
   /** Without a target, whether the permission is held globally. */
   can(permission: Permission, target?: Target): boolean;
   canSomewhere(permission: Permission): boolean;
+  /** Of the catalog that they were worked out from. */
+  readonly revision: number;
   /** The bindings behind these rights. */
   readonly roles: readonly { role: string; scope: string }[];
 }

@@ -1,7 +1,9 @@
+import { LRUCache } from 'lru-cache';
 import type { Catalog } from '#catalog/catalog';
-import type { Defined } from '#catalog/definitions';
+import type { Defined, Kind } from '#catalog/definitions';
 import type { Caller, Rights } from '#operations/caller';
 import { ambiguous, notFound } from '#operations/refusal';
+import type { Dictionary } from './index/dictionary.js';
 import { SENDER_SCOPE } from './index/run-table.js';
 import type { RunTable } from './index/run-table.js';
 import { isExpired } from './retention/evolve-removed.js';
@@ -15,22 +17,46 @@ export interface Sight {
   entities: (Defined<'Entity'> | undefined)[];
 }
 
-// Rights are made anew whenever the catalog changes, which retires the entry. A rebuilt table has other codes.
-const sights = new WeakMap<Rights, Sight & { words: unknown }>();
+interface Known extends Sight {
+  rights: Rights;
+}
+
+/** These decide what a user holds. A change of any other kind can only show or hide the entity that it is of. */
+const GRANTING: readonly Kind[] = ['User', 'Team', 'Role', 'RoleBinding'];
+const KEPT_SCOPES = 4_000_000;
+
+// A rebuilt table has other codes.
+const sights = new WeakMap<Dictionary, LRUCache<string, Known>>();
 
 export function sees({ user, rights }: Caller, scope: string | null | undefined, catalog: Catalog): boolean {
   return scope === SENDER_SCOPE + user || rights.can('read', catalog.of('Entity').withUuid(scope ?? ''));
 }
 
+/** Runs keep adding and updating entities, so a caller's last sight is mended and not worked out anew. */
 export function sightOf(caller: Caller, table: RunTable, catalog: Catalog): Sight {
-  const { rights } = caller;
-  const { words } = table.words.scope;
-  const known = sights.get(rights);
-  if (known?.words === words && known.visible.length === words.length) return known;
-  const entities = words.map((word) => catalog.of('Entity').withUuid(word ?? ''));
-  const visible = Uint8Array.from(words, (word) => Number(sees(caller, word, catalog)));
-  sights.set(rights, { visible, entities, words });
-  return { visible, entities };
+  const { rights, user, task } = caller;
+  const { scope } = table.words;
+  if (!sights.has(scope))
+    sights.set(scope, new LRUCache({ maxSize: KEPT_SCOPES, sizeCalculation: ({ visible }) => visible.length + 1000 }));
+  const key = `${user} ${task?.entity}`;
+  const last = sights.get(scope)!.get(key);
+  if (last?.rights === rights && last.visible.length === scope.size) return last;
+
+  const changes = last && catalog.changesSince(last.rights.revision);
+  const base = changes && !changes.some(({ kind }) => GRANTING.includes(kind)) ? last : undefined;
+  const [visible, entities] = [new Uint8Array(scope.size), base?.entities.slice() ?? []];
+  visible.set(base?.visible ?? []);
+  const look = (code: number): void => {
+    entities[code] = catalog.of('Entity').withUuid(scope.words[code] ?? '');
+    visible[code] = Number(scope.words[code] === SENDER_SCOPE + user || rights.can('read', entities[code]));
+  };
+  for (let code = entities.length; code < scope.size; code++) look(code);
+  for (const { uuid } of base ? changes! : []) look(scope.codeOf(uuid) ?? 0);
+  // The same array keeps the rows that were worked out from it.
+  const isSame = base && Buffer.compare(base.visible, visible) === 0;
+  const sight = { visible: isSame ? base.visible : visible, entities, rights };
+  sights.get(scope)!.set(key, sight);
+  return sight;
 }
 
 /** The run that a UUID, the start of one, or a run's key stands for, among those the caller may see or could have. */

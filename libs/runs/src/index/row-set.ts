@@ -51,7 +51,10 @@ export class RowSet {
     const counts = new Uint32Array(size);
     for (let word = 0; word < bits.length; word++) {
       const last = word * 32 + 31;
-      for (let left = bits[word]!; left !== 0; left &= left - 1) counts[column[last - Math.clz32(left & -left)]!]!++;
+      const set = bits[word]!;
+      // Where most rows are members, adding each one's bit is quicker than finding the bits.
+      if ((set & 0x11) === 0x11) for (let id = last - 31; id <= last; id++) counts[column[id]!]! += (set >>> id) & 1;
+      else for (let left = set; left !== 0; left &= left - 1) counts[column[last - Math.clz32(left & -left)]!]!++;
     }
     return counts;
   }

@@ -34,6 +34,10 @@ const SCHEMA = `
   CREATE UNIQUE INDEX IF NOT EXISTS runs_by_uuid ON runs (uuid, attempt);
   CREATE INDEX IF NOT EXISTS runs_by_short_key ON runs (short_key) WHERE short_key IS NOT NULL;`;
 
+const LABELS_AT_ONCE = 10_000;
+const LABEL_VALUES = `SELECT json_group_array(runs.id), json_group_array(label.value)
+  FROM runs, json_each(runs.labels) label WHERE label.key = ? AND runs.id >= ? AND runs.id < ?`;
+
 /** The values of one label, row by row. */
 export interface LabelColumn {
   words: Dictionary;
@@ -173,9 +177,13 @@ export class RunIndex implements View {
     let column = this.labels.get(name);
     if (!column) {
       column = { words: new Dictionary(), codes: new Uint32Array(this.table.capacity) };
-      const sql = 'SELECT runs.id, label.value FROM runs, json_each(runs.labels) label WHERE label.key = ?';
-      for (const [id, value] of this.db.prepare<[string], [number, string]>(sql).raw().iterate(name)) {
-        column.codes[id] = column.words.add(value);
+      // Handing a million rows over one by one would take longer than finding them.
+      const values = this.db.prepare<[string, number, number], [string, string]>(LABEL_VALUES).raw();
+      for (let from = 0; from < this.table.size; from += LABELS_AT_ONCE) {
+        const [ids, texts] = values
+          .get(name, from, from + LABELS_AT_ONCE)!
+          .map((list): unknown => JSON.parse(list)) as [number[], string[]];
+        for (let i = 0; i < ids.length; i++) column.codes[ids[i]!] = column.words.add(texts[i]);
       }
       this.labels.set(name, column);
     }

@@ -1,3 +1,4 @@
+import quickselect from 'quickselect';
 import { BLOCK_ROWS } from '../index/row-set.js';
 import type { RowSet } from '../index/row-set.js';
 import { newestFirst } from '../index/scan.js';
@@ -14,6 +15,11 @@ export interface Group extends Partial<Metrics> {
   /** Grouped by failure: the newest run's reason, and that run. */
   failure?: string | null;
   example?: string;
+}
+
+interface Ranked {
+  code: number;
+  key: string;
 }
 
 const codes = new Uint32Array(BLOCK_ROWS);
@@ -37,16 +43,38 @@ function countsOf(rows: RowSet, { encode, column, size }: Dimension): Uint32Arra
   return counts;
 }
 
-/** The first `end` groups in order. Keys are only looked up for those that can be among them. */
-function leading(present: number[], counts: Uint32Array, { keyOf, startOf }: Dimension, end: number): number[] {
+/**
+ * The first `end` groups in order. Keys are only looked up for those that can be among them, and a million groups of
+ * one size, as of a commit label, are never held at once.
+ */
+function leading(present: Uint32Array, counts: Uint32Array, { keyOf, startOf }: Dimension, end: number): number[] {
   const rank = startOf ?? ((code: number): number => -counts[code]!);
-  const cutOff = new Float64Array(present.map(rank)).toSorted()[end - 1] ?? Infinity;
-  return present
-    .filter((code) => rank(code) <= cutOff)
-    .map((code) => ({ code, key: String(keyOf(code) ?? '\uffff') }))
-    .toSorted((a, b) => rank(a.code) - rank(b.code) || counts[b.code]! - counts[a.code]! || compareText(a.key, b.key))
+  const ranks = new Float64Array(present.length);
+  for (let i = 0; i < ranks.length; i++) ranks[i] = rank(present[i]!);
+  if (end < ranks.length) quickselect(ranks as unknown as number[], end - 1);
+  const cutOff = end < ranks.length ? ranks[end - 1]! : Infinity;
+  const order = (a: Ranked, b: Ranked): number =>
+    rank(a.code) - rank(b.code) || counts[b.code]! - counts[a.code]! || compareText(a.key, b.key);
+  let best: Ranked[] = [];
+  let last: Ranked | undefined;
+  for (const code of present) {
+    if (rank(code) > cutOff) continue;
+    const own = { code, key: String(keyOf(code) ?? '\uffff') };
+    if ((last && order(own, last) >= 0) || best.push(own) < 2 * end + 64) continue;
+    best = best.toSorted(order).slice(0, end);
+    last = best.at(-1);
+  }
+  return best
+    .toSorted(order)
     .slice(0, end)
     .map(({ code }) => code);
+}
+
+function codesIn(counts: Uint32Array): Uint32Array {
+  const present = new Uint32Array(counts.length);
+  let size = 0;
+  for (let code = 0; code < counts.length; code++) if (counts[code]! > 0) present[size++] = code;
+  return present.subarray(0, size);
 }
 
 function membersOf(page: number[], counts: Uint32Array, { encode }: Dimension, rows: RowSet): Uint32Array[] {
@@ -75,8 +103,7 @@ export function groupRuns(
   const { index, rows, timeColumn } = grouping;
   const dimension = dimensionOf(names, grouping);
   const counts = countsOf(rows, dimension);
-  const present: number[] = [];
-  for (let code = 0; code < counts.length; code++) if (counts[code]! > 0) present.push(code);
+  const present = codesIn(counts);
   const page = leading(present, counts, dimension, offset + limit).slice(offset);
   const byFailure = names.includes('failure');
   const members = metrics || byFailure ? membersOf(page, counts, dimension, rows) : [];

@@ -1,3 +1,4 @@
+import quickselect from 'quickselect';
 import { STATUS_BITS } from '../index/run-table.js';
 import type { RunTable } from '../index/run-table.js';
 import { FAILED_RUN_STATUSES, RUN_STATUSES } from '../statuses.js';
@@ -24,8 +25,12 @@ export function metricsOf({ columns: { state, time, finishedAt, startKnown } }: 
     failed += FAILED[status]!;
     if (startKnown[id] && finishedAt[id]! >= time[id]!) durations[timed++] = finishedAt[id]! - time[id]!;
   }
-  const sorted = durations.subarray(0, timed).toSorted();
-  const nearestRank = (percent: number): number | null => sorted[Math.ceil((percent * timed) / 100) - 1] ?? null;
+  const nearestRank = (percent: number): number | null => {
+    const rank = Math.ceil((percent * timed) / 100) - 1;
+    if (rank < 0) return null;
+    quickselect(durations as unknown as number[], rank, 0, timed - 1);
+    return durations[rank]!;
+  };
   return {
     failureRate: judged > 0 ? Number((failed / judged).toPrecision(4)) : null,
     p50DurationMs: nearestRank(50),

@@ -6,7 +6,8 @@ import type { ReportedEvent } from '#runs/events';
 import type { Server } from './server.js';
 
 const PROTO = loadSync('runlens/v1/runlens.proto', { includeDirs: [join(import.meta.dirname, '../../proto')] });
-const REPORT = (PROTO['runlens.v1.RunService'] as ServiceDefinition).ReportRunEvents!;
+const SERVICE = PROTO['runlens.v1.RunService'] as ServiceDefinition;
+const REPORT = SERVICE.ReportRunEvents!;
 
 function messageOf({ run, type, at, ...fields }: ReportedEvent): object {
   const ms = Date.parse(at);
@@ -29,11 +30,29 @@ export interface Reporter {
   close(): void;
 }
 
-/** One open stream of ReportRunEvents. */
-export function openReporter({ grpcAddress, adminToken }: Server): Reporter {
-  const client = new Client(grpcAddress!, credentials.createInsecure());
+function connect({ grpcAddress, adminToken }: Server): { client: Client; metadata: Metadata } {
   const metadata = new Metadata();
   metadata.set('authorization', `Bearer ${adminToken}`);
+  return { client: new Client(grpcAddress!, credentials.createInsecure()), metadata };
+}
+
+export function openCaller(server: Server): { call(method: string, request: object): Promise<unknown>; close(): void } {
+  const { client, metadata } = connect(server);
+  return {
+    call: (method, request) =>
+      new Promise((resolve, reject) => {
+        const { path, requestSerialize, responseDeserialize } = SERVICE[method]!;
+        client.makeUnaryRequest(path, requestSerialize, responseDeserialize, request, metadata, (error, answer) =>
+          error ? reject(error) : resolve(answer),
+        );
+      }),
+    close: () => client.close(),
+  };
+}
+
+/** One open stream of ReportRunEvents. */
+export function openReporter(server: Server): Reporter {
+  const { client, metadata } = connect(server);
   const stream = client.makeBidiStreamRequest(
     REPORT.path,
     (bytes: Buffer) => bytes,

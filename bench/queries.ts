@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { Client } from '@modelcontextprotocol/client';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import type { Client } from '@modelcontextprotocol/client';
 import pg from 'pg';
 import { ENTITIES, TEAMS, eventsOf, history, inBatches, teamOf } from './history.js';
 import { medians, printTable, timeMs } from './measure.js';
-import { RUNLENS, callTool, connectMcp, startServer } from './server.js';
+import { RUNLENS, callTool, connectMcp, connectStdio, startServer } from './server.js';
 import type { Server } from './server.js';
 import { INDEXES, SCHEMA, sixQueries } from './six-queries.js';
 import type { Query } from './six-queries.js';
@@ -78,10 +77,7 @@ async function checkAnswer({ name, sql }: Query, { total, items, groups }: Answe
 
 async function compare(server: Server, folder: string, token: string, db: pg.Client, now: number): Promise<void> {
   const http = await connectMcp(server, token);
-  const stdio = new Client({ name: 'bench', version: '1' });
-  await stdio.connect(
-    new StdioClientTransport({ command: process.execPath, args: [RUNLENS, 'mcp', '--data', folder, '--as', 'scoped'] }),
-  );
+  const stdio = await connectStdio(folder, 'scoped');
   const rows: [string, ...number[]][] = [];
   for (const query of sixQueries(now)) {
     const { name, body, sql } = query;

@@ -5,8 +5,9 @@ import { request } from 'node:http';
 import type { IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { json } from 'node:stream/consumers';
+import { json, text as textOf } from 'node:stream/consumers';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 
 export const RUNLENS = join(import.meta.dirname, '../../bin/runlens.js');
 
@@ -30,6 +31,7 @@ export function restTo({ url, adminToken }: Pick<Server, 'url' | 'adminToken'>):
     });
     outgoing.end(typeof body === 'string' ? body : JSON.stringify(body));
     const [reply] = (await once(outgoing, 'response')) as [IncomingMessage];
+    if (!reply.headers['content-type']?.startsWith('application/json')) return (await textOf(reply)) as Answer;
     const { response, error } = (await json(reply)) as { response: Answer; error: unknown };
     if (error) throw new Error(JSON.stringify(error));
     return response;
@@ -61,6 +63,13 @@ export async function connectMcp({ url }: Server, token: string): Promise<Client
   const client = new Client({ name: 'bench', version: '1' });
   const requestInit = { headers: { authorization: `Bearer ${token}` } };
   await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/api/v2/mcp`), { requestInit }));
+  return client;
+}
+
+export async function connectStdio(folder: string, user: string): Promise<Client> {
+  const client = new Client({ name: 'bench', version: '1' });
+  const args = [RUNLENS, 'mcp', '--data', folder, '--as', user];
+  await client.connect(new StdioClientTransport({ command: process.execPath, args }));
   return client;
 }
 

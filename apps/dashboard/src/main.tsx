@@ -1,4 +1,6 @@
 import './base.css';
+import './bar.css';
+import './tables.css';
 import { QueryClientProvider } from '@tanstack/react-query';
 import { useEffect, useState } from 'react';
 import type { ReactNode } from 'react';

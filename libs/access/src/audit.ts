@@ -3,6 +3,7 @@ import type { Catalog } from '#catalog/catalog';
 import { RevisionConflict } from '#event-log/event-log';
 import type { EventLog, NewEvent } from '#event-log/event-log';
 import { LogUnavailable } from '#event-log/storage-errors';
+import { lastRevision } from '#event-log/stream-end';
 import { WriteQueue } from '#event-log/write-queue';
 import { shorten } from '#evidence/clean';
 import { Redactor } from '#evidence/redactor';
@@ -142,8 +143,8 @@ export class Audit {
         version: 1,
         data: this.waiting.slice(i * RECORDS_PER_EVENT, Math.min(count, (i + 1) * RECORDS_PER_EVENT)),
       }));
-      const [last] = await this.log.read(streamOf(day), { backward: true, limit: 1 });
-      await this.store({ stream: streamOf(day), after: last?.revision ?? 0, events, count });
+      const after = await lastRevision(this.log, streamOf(day));
+      await this.store({ stream: streamOf(day), after, events, count });
       left -= count;
     }
   }

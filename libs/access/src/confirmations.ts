@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Database } from 'better-sqlite3';
 import type { Catalog } from '#catalog/catalog';
 import type { EventLog, StoredEvent } from '#event-log/event-log';
@@ -196,7 +196,7 @@ export class Confirmations implements View {
   /** Nodes that are sent one call at once come to the same id, so that only one of them holds it. */
   private freeIdFor(digest: string): string {
     for (let count = 0; ; count++) {
-      const id = createHash('sha256').update(`${digest} ${count}`).digest('hex').slice(0, 12);
+      const id = hash('sha256', `${digest} ${count}`).slice(0, 12);
       if (!this.withId(id)) return id;
     }
   }

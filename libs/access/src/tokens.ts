@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import type { Database, Statement } from 'better-sqlite3';
 import type { EventLog, StoredEvent } from '#event-log/event-log';
 import type { Follower, View } from '#event-log/follower';
@@ -27,7 +27,7 @@ export interface Token extends TokenTerms {
 
 // A token is 256 random bits, so a fast hash is as safe as a slow one.
 function hashOf(secret: string): string {
-  return createHash('sha256').update(secret).digest('hex');
+  return hash('sha256', secret);
 }
 
 export class Tokens implements View {

@@ -1,6 +1,7 @@
 import type { Database } from 'better-sqlite3';
 import type { EventLog, StoredEvent } from '#event-log/event-log';
 import type { Follower, View } from '#event-log/follower';
+import { lastRevision } from '#event-log/stream-end';
 import { WriteQueue } from '#event-log/write-queue';
 import { Redactor } from '#evidence/redactor';
 import { Optional, Required, listOf, nested, oneOf, text } from '#operations/fields';
@@ -70,7 +71,7 @@ export class EntityChecks implements View {
   report(entity: string, checks: Check[], by: string): Promise<void> {
     return this.queue.run(entity, async () => {
       // The view must hold all that the append comes after, or two nodes could pass the limit together.
-      const [last] = await this.log.read(PREFIX + entity, { backward: true, limit: 1 });
+      const after = await lastRevision(this.log, PREFIX + entity);
       await this.follower.catchUp();
       const names = new Set(this.of(entity).map(({ name }) => name));
       for (const { name, status } of checks) names[status === 'removed' ? 'delete' : 'add'](name);
@@ -81,7 +82,7 @@ export class EntityChecks implements View {
         version: 1,
         data: Object.assign(new Redactor().value(check) as Check, { by }),
       }));
-      await this.log.append(PREFIX + entity, last?.revision ?? 0, events);
+      await this.log.append(PREFIX + entity, after, events);
       await this.follower.catchUp();
     });
   }

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { RevisionConflict } from '#event-log/event-log';
 import type { EventLog } from '#event-log/event-log';
 import type { Follower } from '#event-log/follower';
+import { lastEvent } from '#event-log/stream-end';
 
 export const LEADER_STREAM = 'leader';
 export const LEAD_TAKEN = 'LeadTaken';
@@ -66,7 +67,7 @@ export class Leadership {
     const { log, follower, now } = this.services;
     // A node whose views have stopped lets its lease run out.
     if (follower.broken) return;
-    const [last] = await log.read(LEADER_STREAM, { backward: true, limit: 1 });
+    const last = await lastEvent(log, LEADER_STREAM);
     const { node, until = 0 } = (last?.data ?? {}) as Partial<Lead>;
     this.revision = last?.revision ?? 0;
     this.until = node === this.node ? until : 0;

@@ -1,6 +1,7 @@
 import { LogWalk, differenceOf } from '#event-log/copy-events';
 import type { EventLog, StoredEvent } from '#event-log/event-log';
 import type { SqliteLog } from '#event-log/sqlite-log';
+import { lastRevision } from '#event-log/stream-end';
 import { allOf } from '#event-log/write-queue';
 import { FINDING_STREAM, RUN_STREAM } from '#runs/events';
 import { LOGS_REMOVED, RUN_EXPIRED, isPurge } from '#runs/retention/markers';
@@ -46,7 +47,7 @@ export class LiveCopy {
     const heads = new Map<string, number>();
     let written = 0;
     for (const [i, { stream, revision }] of batch.entries()) {
-      const head = heads.get(stream) ?? (await this.headOf(stream));
+      const head = heads.get(stream) ?? (await lastRevision(this.to, stream));
       // The stream has been cut, begun again, or given again. Either way it now starts here.
       if (head > 0 && revision !== head + 1) {
         await to.copyIn(batch.slice(written, i));
@@ -67,7 +68,7 @@ export class LiveCopy {
     if (isPurge(marker) || this.to.streams(logStreamsOf(uuid)).length > 0) return true;
     if (marker.type !== RUN_EXPIRED) return false;
     const [first] = await this.to.read(marker.stream, { limit: 1 });
-    return first!.revision < marker.revision || (await this.headOf(FINDING_STREAM + uuid)) > 0;
+    return first!.revision < marker.revision || (await lastRevision(this.to, FINDING_STREAM + uuid)) > 0;
   }
 
   /**
@@ -79,7 +80,7 @@ export class LiveCopy {
     await this.inGroups([...this.removedFrom], async (uuid) => {
       // The run is read first, since it is cut last: once it is seen to be, its logs are gone.
       const events = await this.from.read(RUN_STREAM + uuid);
-      if ((events.findLast(isMarker)?.revision ?? 0) > (await this.headOf(RUN_STREAM + uuid))) {
+      if ((events.findLast(isMarker)?.revision ?? 0) > (await lastRevision(this.to, RUN_STREAM + uuid))) {
         isLevel = false;
         return;
       }
@@ -107,10 +108,6 @@ export class LiveCopy {
     if (left.length < kept.length) await to.delete(stream, left[0]?.revision);
     const replaced = left.filter((event) => differenceOf(event, now.get(event.revision)!));
     await allOf(replaced.map(({ revision }) => to.rewrite(stream, revision, now.get(revision)!.data)));
-  }
-
-  private async headOf(stream: string): Promise<number> {
-    return (await this.to.read(stream, { backward: true, limit: 1 }))[0]?.revision ?? 0;
   }
 
   private async inGroups(names: string[], work: (name: string) => Promise<void>): Promise<void> {

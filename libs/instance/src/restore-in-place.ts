@@ -1,5 +1,6 @@
 import type { EventLog } from '#event-log/event-log';
 import { LogDamaged } from '#event-log/storage-errors';
+import { lastEvent } from '#event-log/stream-end';
 import { Refusal } from '#operations/refusal';
 import { CUT_AT } from './cut-streams.js';
 import type { FillOptions } from './fill-shared-log.js';
@@ -21,7 +22,7 @@ export interface RestoredInPlace extends HeldWork {
 }
 
 async function checkNoLeader(log: EventLog, now: number): Promise<void> {
-  const [last] = await log.read(LEADER_STREAM, { backward: true, limit: 1 });
+  const last = await lastEvent(log, LEADER_STREAM);
   const leftMs = ((last?.data as { until: number } | undefined)?.until ?? 0) - now;
   if (leftMs <= 0) return;
   const seconds = Math.ceil(leftMs / 1000);

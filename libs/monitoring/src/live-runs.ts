@@ -24,7 +24,7 @@ function allScopes(table: RunTable): Uint8Array {
   return everyScope.get(table)!;
 }
 
-export const statusIn = (state: number): RunStatus => RUN_STATUSES[state & STATUS_BITS]!;
+const statusIn = (state: number): RunStatus => RUN_STATUSES[state & STATUS_BITS]!;
 
 export function hasCondition({ columns }: RunTable, id: number, condition: Condition): boolean {
   return (columns.conditions[id]! & (1 << CONDITIONS.indexOf(condition))) !== 0;

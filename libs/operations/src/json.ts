@@ -4,6 +4,10 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+export const objectAt = (value: unknown): JsonObject => (isObject(value) ? value : {});
+
+export const objectsAt = (value: unknown): JsonObject[] => (Array.isArray(value) ? value.filter(isObject) : []);
+
 /** Whether objects and lists nest deeper than `levels`. It looks no further down than that. */
 export function nestsBeyond(value: unknown, levels: number): boolean {
   if (typeof value !== 'object' || value === null) return false;

@@ -1,14 +1,9 @@
 import { basename } from 'node:path';
-import { isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { quote } from '#operations/refusal';
 import type { Description } from '#runs/events';
 import { instantOf } from '#runs/report/check-event';
 import { Unreadable } from './source-file.js';
-
-export const objectAt = (value: unknown): JsonObject => (isObject(value) ? value : {});
-
-export const objectsAt = (value: unknown): JsonObject[] => (Array.isArray(value) ? value.filter(isObject) : []);
 
 export function textAt(value: unknown): string | undefined {
   return (typeof value === 'string' && value.trim() !== '') || typeof value === 'number' ? String(value) : undefined;

@@ -1,12 +1,11 @@
 import { hash } from 'node:crypto';
 import { shorten } from '#evidence/clean';
-import { isObject } from '#operations/json';
+import { isObject, objectAt } from '#operations/json';
 import { Refusal, quote } from '#operations/refusal';
 import type { ReportedEvent } from '#runs/events';
 import { NAME_LENGTH, checkEvent } from '#runs/report/check-event';
 import { readBatch } from '#runs/report/read-batch';
 import { syntaxOf } from './documents.js';
-import { objectAt } from './fields.js';
 import { overridden } from './filing.js';
 import type { Companions, Format } from './format.js';
 import { FORMATS } from './formats.js';

@@ -1,19 +1,10 @@
 import { join } from 'node:path';
 import type { AgentProvider } from '#catalog/agent-definitions';
+import { objectAt, objectsAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import type { Adapter, AgentEvent, Assignment, Launch, ToolServer } from './adapter.js';
 import { isDraft07 } from './schema-subsets.js';
-import {
-  TOKEN_VARIABLE,
-  VENDOR_CAPABILITIES,
-  answerIn,
-  argsOf,
-  meterFrom,
-  objectOf,
-  objectsOf,
-  said,
-  textOf,
-} from './vendor.js';
+import { TOKEN_VARIABLE, VENDOR_CAPABILITIES, answerIn, argsOf, meterFrom, said, textOf } from './vendor.js';
 
 /** Under either permission mode, Bash runs only what Claude Code itself knows to be within that mode. */
 const READING_TOOLS = 'Read,Glob,Grep,Bash';
@@ -61,7 +52,7 @@ function start({ role, prompt, answerSchema, tools }: Assignment, provider: Agen
 function systemEvents({ subtype, session_id: id, mcp_servers: servers, error }: JsonObject): AgentEvent[] {
   if (subtype === 'api_retry') return said(`It tries a request again: ${textOf(error)}`);
   if (subtype !== 'init') return [];
-  const lost = objectsOf(servers).filter(({ status }) => status !== 'connected' && status !== 'pending');
+  const lost = objectsAt(servers).filter(({ status }) => status !== 'connected' && status !== 'pending');
   return [
     { type: 'session', id: textOf(id) },
     ...lost.flatMap(({ name, status }) => said(`The MCP server ${textOf(name)} is not connected: ${textOf(status)}`)),
@@ -82,7 +73,7 @@ function endingOf({ subtype, is_error: failed, result, errors, structured_output
 
 /** Of the whole conversation, over all its models. Claude counts cached input apart. */
 function tokensOf({ modelUsage }: JsonObject, ...names: string[]): number | undefined {
-  const counts = objectsOf(Object.values(objectOf(modelUsage))).flatMap((usage) => names.map((name) => usage[name]));
+  const counts = objectsAt(Object.values(objectAt(modelUsage))).flatMap((usage) => names.map((name) => usage[name]));
   return counts.length > 0
     ? counts.reduce<number>((sum, count) => sum + (typeof count === 'number' ? count : 0), 0)
     : undefined;
@@ -101,11 +92,11 @@ export const claudeCode: Adapter = {
     const since = meterFrom(spent);
     return (line) => {
       if (line.type === 'system') return systemEvents(line);
-      if (line.type === 'assistant') return objectsOf(objectOf(line.message).content).flatMap(blockEvents);
+      if (line.type === 'assistant') return objectsAt(objectAt(line.message).content).flatMap(blockEvents);
       if (line.type !== 'result') return [];
       const input = tokensOf(line, 'inputTokens', 'cacheReadInputTokens', 'cacheCreationInputTokens');
       return [
-        ...objectsOf(line.permission_denials).flatMap(({ tool_name: name }) => said(`It was denied ${textOf(name)}.`)),
+        ...objectsAt(line.permission_denials).flatMap(({ tool_name: name }) => said(`It was denied ${textOf(name)}.`)),
         {
           type: 'usage',
           inputTokens: since('inputTokens', input),

@@ -1,20 +1,10 @@
 import { join } from 'node:path';
 import type { AgentProvider, Flags } from '#catalog/agent-definitions';
+import { objectAt, objectsAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import type { Adapter, AgentEvent, Assignment, Launch, ToolServer } from './adapter.js';
 import { isStrict } from './schema-subsets.js';
-import {
-  TOKEN_VARIABLE,
-  VENDOR_CAPABILITIES,
-  answerIn,
-  argsOf,
-  flagOf,
-  meterFrom,
-  objectOf,
-  objectsOf,
-  said,
-  textOf,
-} from './vendor.js';
+import { TOKEN_VARIABLE, VENDOR_CAPABILITIES, answerIn, argsOf, flagOf, meterFrom, said, textOf } from './vendor.js';
 
 const NO_OTHER_CONTEXT: Flags = {
   '--ignore-user-config': true,
@@ -72,7 +62,7 @@ function toolOf(item: JsonObject): AgentEvent[] {
   if (type === 'file_change')
     return used(
       'edit',
-      objectsOf(changes)
+      objectsAt(changes)
         .map(({ path }) => textOf(path))
         .join(' '),
     );
@@ -90,7 +80,7 @@ export const codex: Adapter = {
     const begun = new Set<unknown>();
     let finalText = '';
     return (line) => {
-      const [item, usage] = [objectOf(line.item), objectOf(line.usage)];
+      const [item, usage] = [objectAt(line.item), objectAt(line.usage)];
       switch (line.type) {
         case 'thread.started':
           return [{ type: 'session', id: textOf(line.thread_id) }];
@@ -101,13 +91,13 @@ export const codex: Adapter = {
           if (item.type === 'agent_message') return said((finalText = textOf(item.text)));
           return [
             ...(begun.delete(item.id) ? [] : toolOf(item)),
-            ...said(item.message ?? objectOf(item.error).message),
+            ...said(item.message ?? objectAt(item.error).message),
           ];
         // Also sent for a request that is then tried again. Only `turn.failed` is the end.
         case 'error':
           return said(line.message);
         case 'turn.failed':
-          return [{ type: 'error', message: textOf(objectOf(line.error).message) || 'Its turn failed.' }];
+          return [{ type: 'error', message: textOf(objectAt(line.error).message) || 'Its turn failed.' }];
         case 'turn.completed':
           return [
             {

@@ -1,6 +1,5 @@
-import { isObject } from '#operations/json';
+import { isObject, objectAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
-import { objectOf } from './vendor.js';
 
 /** Within what one argument of a program holds, and within OpenAI's limit on the text of an enum. */
 const MAX_LENGTH = 15_000;
@@ -23,8 +22,8 @@ const DRAFT_07 = new Set([
 function partsOf(root: JsonObject): [unknown, number][] {
   const parts: [unknown, number][] = [[root, 1]];
   for (const [part, depth] of parts) {
-    const { properties, $defs, items, additionalProperties: others, anyOf, allOf, oneOf } = objectOf(part);
-    const named = [properties, $defs].flatMap((map) => Object.values(objectOf(map)));
+    const { properties, $defs, items, additionalProperties: others, anyOf, allOf, oneOf } = objectAt(part);
+    const named = [properties, $defs].flatMap((map) => Object.values(objectAt(map)));
     for (const inner of [named, items, anyOf, allOf, oneOf, isObject(others) ? others : undefined].flat())
       if (inner !== undefined) parts.push([inner, depth + 1]);
   }
@@ -56,6 +55,6 @@ export function isStrict(schema: JsonObject): boolean {
   const parts = partsOf(schema);
   return (
     parts.every(([part, depth]) => depth <= STRICT_DEPTH && keepsTo(STRICT, part) && isClosed(part)) &&
-    parts.flatMap(([part]) => objectOf(part).enum ?? []).length <= STRICT_ENUM_VALUES
+    parts.flatMap(([part]) => objectAt(part).enum ?? []).length <= STRICT_ENUM_VALUES
   );
 }

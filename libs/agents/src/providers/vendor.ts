@@ -1,8 +1,7 @@
 import type { AgentProvider, Flags } from '#catalog/agent-definitions';
 import type { Role } from '#catalog/process-definitions';
 import { parseJson } from '#engine/actions/job';
-import { isObject } from '#operations/json';
-import type { JsonObject } from '#operations/json';
+import { objectAt } from '#operations/json';
 import type { AgentEvent, Capabilities, Usage } from './adapter.js';
 
 export const TOKEN_VARIABLE = 'RUNLENS_TOKEN';
@@ -34,8 +33,6 @@ export function flagOf(name: string, value: Flags[string]): string[] {
   return [value].flat().flatMap((one) => [name, String(one)]);
 }
 
-export const objectOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
-export const objectsOf = (value: unknown): JsonObject[] => (Array.isArray(value) ? value.filter(isObject) : []);
 export const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
 export const said = (text: unknown): AgentEvent[] => (textOf(text) ? [{ type: 'message', text: textOf(text) }] : []);
 
@@ -71,7 +68,7 @@ export function answerIn(text: string): AgentEvent[] {
     const start = openingOf(text, end);
     if (start < 0) break;
     const value = parseJson(text.slice(start, end + 1));
-    if (objectOf(value).result !== undefined) return [{ type: 'answer', value }];
+    if (objectAt(value).result !== undefined) return [{ type: 'answer', value }];
     other ??= value;
     end = text.lastIndexOf('}', start);
   }

@@ -1,5 +1,6 @@
 import type { Role } from '#catalog/process-definitions';
 import type { EventLog } from '#event-log/event-log';
+import { lastRevision } from '#event-log/stream-end';
 import { WriteQueue } from '#event-log/write-queue';
 import type { TaskGrant } from '#operations/caller';
 import { AGENT_STREAM as PREFIX } from '#runs/engine-events';
@@ -90,8 +91,8 @@ export class Journal {
 
   note<Type extends keyof Entries>(run: string, attempt: string, type: Type, facts: Entries[Type]): Promise<void> {
     return this.queue.run(run, async () => {
-      const [last] = await this.log.read(PREFIX + run, { backward: true, limit: 1 });
-      await this.log.append(PREFIX + run, last?.revision ?? 0, [{ type, version: 1, data: { attempt, ...facts } }]);
+      const after = await lastRevision(this.log, PREFIX + run);
+      await this.log.append(PREFIX + run, after, [{ type, version: 1, data: { attempt, ...facts } }]);
     });
   }
 }

@@ -19,7 +19,7 @@ type Status = 'provisioning' | 'ready' | 'failed' | 'tearing_down' | 'torn_down'
 const hasFailed = ({ provisioned, ended }: Workspace): boolean =>
   provisioned?.ok === false && (ended?.cause ?? 'failed') === 'failed';
 
-export function statusOf(workspace: Workspace, now: number): Status {
+function statusOf(workspace: Workspace, now: number): Status {
   const { provisioned, ended, tornDown, blocked, expiresAt } = workspace;
   if (tornDown ? !tornDown.ok : blocked) return 'teardown_failed';
   if (hasFailed(workspace)) return 'failed';

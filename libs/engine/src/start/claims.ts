@@ -4,6 +4,7 @@ import { LRUCache } from 'lru-cache';
 import type { Definitions } from '#catalog/catalog';
 import type { EventLog } from '#event-log/event-log';
 import type { Follower } from '#event-log/follower';
+import { lastEvent } from '#event-log/stream-end';
 import { WriteQueue, allOf } from '#event-log/write-queue';
 import { START_ABANDONED } from '#runs/engine-events';
 import { RUN_STREAM } from '#runs/events';
@@ -81,7 +82,7 @@ export class Claims {
   private async settle(stream: string): Promise<number> {
     const known = this.started.get(stream);
     if (known !== undefined && this.started.delete(stream)) return known;
-    const [last] = await this.log.read(stream, { backward: true, limit: 1 });
+    const last = await lastEvent(this.log, stream);
     if (!last) return 0;
     const { run, revision } = last.data as Claimed;
     const age = Math.max(0, Date.now() - last.recordedAt);

@@ -3,6 +3,7 @@ import type { Credential } from '#catalog/process-definitions';
 import type { EventLog, NewEvent, StoredEvent } from '#event-log/event-log';
 import type { Follower, View } from '#event-log/follower';
 import type { Sealer } from '#event-log/sealer';
+import { lastRevision } from '#event-log/stream-end';
 import { WriteQueue } from '#event-log/write-queue';
 
 const STREAM = 'secrets';
@@ -81,8 +82,8 @@ export class Secrets implements View {
 
   private append(event: NewEvent): Promise<void> {
     return this.queue.run(STREAM, async () => {
-      const [last] = await this.log.read(STREAM, { backward: true, limit: 1 });
-      await this.log.append(STREAM, last?.revision ?? 0, [event]);
+      const after = await lastRevision(this.log, STREAM);
+      await this.log.append(STREAM, after, [event]);
       await this.follower.catchUp();
     });
   }

@@ -1,4 +1,5 @@
 import type { StoredEvent } from '#event-log/event-log';
+import { lastRevision } from '#event-log/stream-end';
 import { WriteQueue, allOf } from '#event-log/write-queue';
 import { RUN_STREAM } from '../events.js';
 import type { RunServices } from '../run-services.js';
@@ -32,8 +33,8 @@ export class Remover {
   async remove(order: Order): Promise<void> {
     const { log } = this.services;
     await this.queue.run(STREAM, async () => {
-      const [last] = await log.read(STREAM, { backward: true, limit: 1 });
-      await log.append(STREAM, last?.revision ?? 0, [{ type: BEGUN, version: 1, data: order }]);
+      const after = await lastRevision(log, STREAM);
+      await log.append(STREAM, after, [{ type: BEGUN, version: 1, data: order }]);
     });
     const isPurge = order.what === 'purge';
     // Another node may have ended the order first, and has then scrubbed its own views and not these.

@@ -1,6 +1,7 @@
 import { isoTime } from '#operations/duration';
+import { objectAt } from '#operations/json';
 import type { ReportedEvent, StepFields } from '#runs/events';
-import { objectAt, textAt } from '../fields.js';
+import { textAt } from '../fields.js';
 import { hasFailed, lastTryOf, stepPathOf } from './nodes.js';
 import type { Node } from './nodes.js';
 import { reasonIn } from './outcomes.js';

@@ -1,7 +1,7 @@
 import { gunzipSync } from 'node:zlib';
-import { isObject, matchWord } from '#operations/json';
+import { isObject, matchWord, objectAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
-import { objectAt, textAt, timeAt } from '../fields.js';
+import { textAt, timeAt } from '../fields.js';
 import { exitCodeOf, wordAt } from '../kubernetes/status.js';
 import { Unreadable } from '../source-file.js';
 

@@ -1,6 +1,7 @@
 import { parseDuration } from '#operations/duration';
+import { objectAt, objectsAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
-import { objectAt, objectsAt, textAt } from '../fields.js';
+import { textAt } from '../fields.js';
 import { hasFailed } from './nodes.js';
 import type { Node } from './nodes.js';
 

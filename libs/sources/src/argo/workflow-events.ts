@@ -1,7 +1,8 @@
+import { objectAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import type { Description, ReportedEvent } from '#runs/events';
 import type { EndedRunStatus } from '#runs/statuses';
-import { labelsOf, namespaceEntity, objectAt, textAt, timeAt } from '../fields.js';
+import { labelsOf, namespaceEntity, textAt, timeAt } from '../fields.js';
 import { metadataOf, parametersOf, runKey, spanOf } from '../kubernetes/metadata.js';
 import type { Metadata } from '../kubernetes/metadata.js';
 import { wordAt } from '../kubernetes/status.js';

@@ -1,7 +1,7 @@
-import { isObject } from '#operations/json';
+import { isObject, objectAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { quote } from '#operations/refusal';
-import { objectAt, textAt, timeAt } from '../fields.js';
+import { textAt, timeAt } from '../fields.js';
 import { Unreadable } from '../source-file.js';
 
 const RUN_TYPE = /^dev\.cdevents\.(pipelinerun|taskrun)\.(queued|started|finished)(?:\.|$)/i;

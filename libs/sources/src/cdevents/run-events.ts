@@ -1,7 +1,8 @@
+import { objectAt } from '#operations/json';
 import { quote } from '#operations/refusal';
 import type { ReportedEvent } from '#runs/events';
 import type { EndedRunStatus, EndedStepStatus } from '#runs/statuses';
-import { objectAt, textAt } from '../fields.js';
+import { textAt } from '../fields.js';
 import { Unreadable } from '../source-file.js';
 import type { RunEvent } from './envelopes.js';
 

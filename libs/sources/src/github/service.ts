@@ -1,6 +1,7 @@
 import { createHmac } from 'node:crypto';
+import { objectAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
-import { objectAt, textAt, timeAt } from '../fields.js';
+import { textAt, timeAt } from '../fields.js';
 import { ifFound, ifPresent, partOfRun } from '../sync/api.js';
 import type { Api } from '../sync/api.js';
 import { ownerByFile, soleHighest } from '../sync/codeowners.js';

@@ -1,10 +1,10 @@
-import { isObject } from '#operations/json';
+import { isObject, objectAt, objectsAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { quote } from '#operations/refusal';
-import { objectAt, objectsAt, textAt, timeAt } from '../fields.js';
+import { textAt, timeAt } from '../fields.js';
 import { Unreadable } from '../source-file.js';
 
-export const ENDED = ['success', 'failed', 'canceled', 'skipped'] as const;
+const ENDED = ['success', 'failed', 'canceled', 'skipped'] as const;
 const UNDER_WAY = ['running', 'canceling', 'waiting_for_callback'] as const;
 const STATUSES = [
   ...ENDED,

@@ -10,7 +10,7 @@ export const NO_TIME = new Date(0).toISOString();
 const EMPTY_REASONS = new Set(['script_failure', 'unknown_failure']);
 const EXIT_CODE = /ERROR: Job failed: .{0,60}?exit (?:code|status) (\d{1,3})\b/;
 
-export function verdictOf({ status, reason = '', allowFailure }: Job): EndedStepStatus | undefined {
+function verdictOf({ status, reason = '', allowFailure }: Job): EndedStepStatus | undefined {
   if (status === 'failed') return /timeout/.test(reason) ? 'Timeout' : 'Failed';
   if (status === 'skipped' || (status === 'manual' && allowFailure)) return 'Skipped';
   return status === 'success' ? 'Success' : status === 'canceled' ? 'Cancelled' : undefined;

@@ -1,4 +1,5 @@
-import { objectAt, objectsAt, textAt, timeAt } from '../fields.js';
+import { objectAt, objectsAt } from '#operations/json';
+import { textAt, timeAt } from '../fields.js';
 import { ifFound, partOfRun } from '../sync/api.js';
 import type { Api } from '../sync/api.js';
 import { ownerByFile, soleHighest } from '../sync/codeowners.js';

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
-import { nestsBeyond } from '#operations/json';
+import { nestsBeyond, objectAt, objectsAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
-import { objectAt, objectsAt, textAt, timeAt } from '../fields.js';
+import { textAt, timeAt } from '../fields.js';
 import { Unreadable } from '../source-file.js';
 
 export interface Identity {

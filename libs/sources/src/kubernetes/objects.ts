@@ -1,7 +1,7 @@
-import { isObject, matchWord } from '#operations/json';
+import { isObject, matchWord, objectAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { quote } from '#operations/refusal';
-import { objectAt, textAt } from '../fields.js';
+import { textAt } from '../fields.js';
 import { Unreadable } from '../source-file.js';
 
 /** The custom resources of one system. */

@@ -1,7 +1,7 @@
-import { matchWord } from '#operations/json';
+import { matchWord, objectsAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { quote } from '#operations/refusal';
-import { objectsAt, textAt, timeAt } from '../fields.js';
+import { textAt, timeAt } from '../fields.js';
 import { Unreadable } from '../source-file.js';
 
 const OOM_KILLED = /\bOOMKilled\b/;

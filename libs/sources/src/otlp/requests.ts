@@ -1,7 +1,7 @@
-import { isObject, matchWord } from '#operations/json';
+import { isObject, matchWord, objectAt, objectsAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { quote } from '#operations/refusal';
-import { objectAt, objectsAt, textAt } from '../fields.js';
+import { textAt } from '../fields.js';
 import { Unreadable } from '../source-file.js';
 import { attributesOf, idAt, isoOf, listAt, microsAt, plainValue } from './values.js';
 import type { Attributes } from './values.js';

@@ -1,7 +1,7 @@
-import { isObject } from '#operations/json';
+import { isObject, objectAt, objectsAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { quote } from '#operations/refusal';
-import { objectAt, objectsAt, textAt } from '../fields.js';
+import { textAt } from '../fields.js';
 import { Unreadable } from '../source-file.js';
 
 export type Attributes = ReadonlyMap<string, unknown>;

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { shorten } from '#evidence/clean';
 import { Redactor } from '#evidence/redactor';
+import { objectAt, objectsAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { messageOf } from '#operations/refusal';
 import { VERSION } from '#operations/version';
-import { objectAt, objectsAt, textAt } from '../fields.js';
+import { textAt } from '../fields.js';
 
 const TRIES = 5;
 const FIRST_RETRY_MS = 500;

@@ -2,6 +2,7 @@ import type { Database } from 'better-sqlite3';
 import type { Defined } from '#catalog/definitions';
 import type { EventLog, StoredEvent } from '#event-log/event-log';
 import type { Follower, View } from '#event-log/follower';
+import { lastRevision } from '#event-log/stream-end';
 import { WriteQueue } from '#event-log/write-queue';
 import { parseDuration } from '#operations/duration';
 import { canonicalJson } from '#operations/json';
@@ -64,7 +65,7 @@ export class SourceStates implements View {
     const stream = PREFIX + source.uuid;
     return this.queue.run(stream, async () => {
       // The view must hold all that the append comes after, or a field that another node changed would seem unchanged.
-      const [last] = await this.log.read(stream, { backward: true, limit: 1 });
+      const after = await lastRevision(this.log, stream);
       await this.follower.catchUp();
       const state = this.of(source);
       const changed = Object.entries(facts).filter(
@@ -72,7 +73,7 @@ export class SourceStates implements View {
           value !== undefined && canonicalJson(value) !== canonicalJson(state[field as keyof SourceState]),
       );
       const data = { ...Object.fromEntries(changed), address: state.address };
-      await this.log.append(stream, last?.revision ?? 0, [{ type: 'SourceChecked', version: 1, data }]);
+      await this.log.append(stream, after, [{ type: 'SourceChecked', version: 1, data }]);
       await this.follower.catchUp();
     });
   }

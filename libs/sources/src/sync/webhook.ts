@@ -1,11 +1,11 @@
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
-import { isObject } from '#operations/json';
+import { isObject, objectAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { Refusal, invalid, quote } from '#operations/refusal';
 import type { ReportedEvent } from '#runs/events';
 import { isStepFailure } from '#runs/statuses';
-import { objectAt, textAt } from '../fields.js';
+import { textAt } from '../fields.js';
 import { FileImport } from '../import-files.js';
 import type { Poller, PollerServices } from './poller.js';
 import type { SourceDefinition } from './source-states.js';

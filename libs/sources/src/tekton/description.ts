@@ -1,6 +1,7 @@
+import { objectAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import type { Description } from '#runs/events';
-import { labelsOf, namespaceEntity, objectAt, repositoryEntity, textAt } from '../fields.js';
+import { labelsOf, namespaceEntity, repositoryEntity, textAt } from '../fields.js';
 import { parametersOf } from '../kubernetes/metadata.js';
 import type { Metadata } from '../kubernetes/metadata.js';
 

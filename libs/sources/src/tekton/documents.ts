@@ -1,7 +1,8 @@
+import { objectAt, objectsAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import type { Description } from '#runs/events';
 import type { EndedStepStatus } from '#runs/statuses';
-import { objectAt, objectsAt, textAt, timeAt } from '../fields.js';
+import { textAt, timeAt } from '../fields.js';
 import { metadataOf, spanOf } from '../kubernetes/metadata.js';
 import type { Identity, Metadata } from '../kubernetes/metadata.js';
 import { conditionOf } from '../kubernetes/status.js';

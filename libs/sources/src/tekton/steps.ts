@@ -1,7 +1,7 @@
-import { isObject } from '#operations/json';
+import { isObject, objectAt, objectsAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { compareText } from '#runs/state/final-of';
-import { objectAt, objectsAt, textAt, timeAt } from '../fields.js';
+import { textAt, timeAt } from '../fields.js';
 import { exitCodeOf } from '../kubernetes/status.js';
 
 /** One container of a TaskRun's pod. */

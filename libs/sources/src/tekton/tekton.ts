@@ -1,5 +1,5 @@
+import { objectAt } from '#operations/json';
 import type { ReportedEvent } from '#runs/events';
-import { objectAt } from '../fields.js';
 import type { Format } from '../format.js';
 import { readResources } from '../kubernetes/objects.js';
 import type { Resources } from '../kubernetes/objects.js';

@@ -1,7 +1,7 @@
-import { isObject } from '#operations/json';
+import { isObject, objectAt } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { quote } from '#operations/refusal';
-import { objectAt, textAt, timeAt } from '../fields.js';
+import { textAt, timeAt } from '../fields.js';
 import { Unreadable } from '../source-file.js';
 
 /** Go's own JSON encoder wraps the chosen field of a `oneof` in one of these. */

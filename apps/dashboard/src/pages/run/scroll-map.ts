@@ -1,5 +1,5 @@
 /** Well under what any browser allows an element: Firefox stops at 17 million pixels, and Chromium at 33. */
-export const MAX_HEIGHT = 4_000_000;
+const MAX_HEIGHT = 4_000_000;
 /** This far from each end, the scroll bar and the content move alike, so that both reach the end together. */
 const MARGIN = 100_000;
 

@@ -16,14 +16,14 @@ const flagValue: Shape = {
   accepts: (value) => typeof value === 'boolean' || Number.isFinite(value) || [value].flat().every(isText),
 };
 
-export class RoleFlags {
+class RoleFlags {
   @Optional(mapOf(flagValue)) planner?: Flags;
   @Optional(mapOf(flagValue)) implementer?: Flags;
   @Optional(mapOf(flagValue)) reviewer?: Flags;
 }
 
 /** What a command that speaks NDJSON can do besides starting. */
-export class Abilities {
+class Abilities {
   @Optional(flag, 'It goes on with a conversation that it has named.') resume?: boolean;
   @Optional(flag, 'It tells how an interrupted task stands.') status?: boolean;
   @Optional(flag, 'It ends when it is sent a cancel line.') cancel?: boolean;

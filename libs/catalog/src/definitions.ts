@@ -21,7 +21,7 @@ export const OWN_TEAM = 'ownteam';
 /** The resource of entities that were first seen in a report, with no resource named. */
 export const DISCOVERED = 'discovered';
 
-export class Team extends Named {
+class Team extends Named {
   @Required(text()) kind!: 'Team';
   @Required(slug) slug!: string;
   @Optional(listOf(text(), 100_000), 'Users who are in it, besides those who name it in teams.') members?: string[];
@@ -33,14 +33,14 @@ export class User extends Named {
   @Optional(listOf(text())) teams?: string[];
 }
 
-export class Resource extends Named {
+class Resource extends Named {
   @Required(text()) kind!: 'Resource';
   @Required(resourceSlug) slug!: string;
   @Optional(mapOf(nested(Property))) properties?: Record<string, Property>;
   @Optional(nested(PlanRules), 'Makes its entities plans.') plan?: PlanRules;
 }
 
-export class Relation {
+class Relation {
   @Required(slug) type!: string;
   @Required(text()) to!: string;
 }
@@ -59,7 +59,7 @@ export class Entity extends Named {
   declare planRecord?: PlanRecord;
 }
 
-export class Role extends Named {
+class Role extends Named {
   @Required(text()) kind!: 'Role';
   @Required(slug) slug!: string;
   @Required(listOf(oneOf(PERMISSIONS))) permissions!: readonly Permission[];

@@ -92,12 +92,12 @@ export class Approval extends Deciders {
   @Optional(duration) timeout?: string;
 }
 
-export class Probe {
+class Probe {
   @Required(template) url!: string;
   @Optional(mapOf(template)) headers?: Record<string, string>;
 }
 
-export class HttpRequest extends Probe {
+class HttpRequest extends Probe {
   @Optional(oneOf(METHODS), '', 'GET') method!: (typeof METHODS)[number];
   @Optional(data, 'Sent as JSON.') body?: unknown;
   @Optional(mapOf(template), 'Sent URL-encoded.') form?: Record<string, string>;
@@ -117,7 +117,7 @@ export class Retry {
   @Optional(duration, '', '1h') maxDelay!: string;
 }
 
-export class EntityUpdate {
+class EntityUpdate {
   @Optional(template) status?: string;
   @Optional(jsonObject) properties?: JsonObject;
 }
@@ -152,7 +152,7 @@ export class Action extends Named {
   @Optional(nested(Approval)) approval?: Approval;
 }
 
-export class Case {
+class Case {
   @Optional(template, 'A condition.') when?: string;
   @Optional(listOf(oneOf(['Success', 'Failed', 'Timeout', 'Skipped'])), "The previous step's status.")
   status?: string[];
@@ -167,7 +167,7 @@ export class Schedule {
   @Optional(integer(1, 366), "Counted from the day of the run's start.") everyDays?: number;
 }
 
-export class Repair {
+class Repair {
   @Required(storePath, "Where each round's review stores its list of findings.") findings!: string;
   @Required(storePath, 'Where the loop stores its reason, round and open findings.') to!: string;
 }
@@ -244,7 +244,7 @@ export class ContextItem extends ContextSource {
 
 const contextItems = listOf(nested(ContextItem), 100);
 
-export class AgentContext {
+class AgentContext {
   @Optional(contextItems) planner?: ContextItem[];
   @Optional(contextItems) implementer?: ContextItem[];
   @Optional(contextItems) reviewer?: ContextItem[];

@@ -1,7 +1,7 @@
 import { Optional, Required, listOf, mapOf, nested, text } from '#operations/fields';
 import { resourceSlug, slug } from '../definition-parts.js';
 
-export class Completeness {
+class Completeness {
   @Optional(mapOf(resourceSlug), 'By resource: the resource of which an entity must lead to each of its own.')
   covered?: Record<string, string>;
   @Optional(mapOf(listOf(text(200))), 'By resource: the statuses that its entities may have.')

@@ -1,7 +1,7 @@
 import { DAY_MS, inBatches } from './history.js';
 import type { Server } from './server.js';
 
-export const BINDINGS = 5000;
+const BINDINGS = 5000;
 export const LONG_RUN = 'long-run';
 export const FAILED_RUN = 'failed-run';
 const STEPS = 10_000;
@@ -45,15 +45,15 @@ function definitionsFor(runs: number): object[] {
  * A year of runs in which a few processes and entities have most, every run has a commit of its own, failures come in
  * thousands of kinds, and a tenth of the runs arrive up to a year late.
  */
-export function* hardEvents(count: number, end: number, prefix = 'run', spanMs = 365 * DAY_MS): Generator<object[]> {
+function* hardEvents(count: number, end: number): Generator<object[]> {
   let seed = 7_411;
   const random = (): number => (seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647;
   const skewed = (size: number): number => Math.floor(size ** random()) - 1;
   const word = (n: number): string =>
-    [...n.toString(26)].map((digit) => 'abcdefghijklmnopqrstuvwxyz'[parseInt(digit, 26)]).join('');
+    Array.from(n.toString(26), (digit) => 'abcdefghijklmnopqrstuvwxyz'[parseInt(digit, 26)]).join('');
   for (let i = 0; i < count; i++) {
-    const startedAt = Math.floor(end - spanMs * (1 - (random() < LATE_SHARE ? random() * i : i) / count));
-    const [run, at] = [`${prefix}-${i}`, new Date(startedAt + Math.floor(random() * 600_000)).toISOString()];
+    const startedAt = Math.floor(end - 365 * DAY_MS * (1 - (random() < LATE_SHARE ? random() * i : i) / count));
+    const [run, at] = [`run-${i}`, new Date(startedAt + Math.floor(random() * 600_000)).toISOString()];
     const status = random() < 0.1 ? 'Failed' : 'Completed';
     const entity = `service-${i % 2 ? skewed(entitiesFor(count)) : (i / 2) % entitiesFor(count)}`;
     const labels = { commit: Math.floor(random() * 2 ** 31).toString(16), branch: `branch-${skewed(1000)}` };

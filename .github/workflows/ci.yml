@@ -36,3 +36,5 @@ jobs:
       - name: Let root use the checkout, which is the runner's
         run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
+        env:
+          RUNLENS_WITHOUT_SAMPLES: '1'

@@ -97,6 +97,9 @@ async function compare(server: Server, folder: string, token: string, db: pg.Cli
     [...rows, ['**Sum**', ...sums], ['**Times faster**', ...sums.map((sum) => sums[0]! / sum)]],
   );
 
+  const [, pingMs] = await medians([() => db.query(sixQueries(now)[2]!.sql), () => http.ping()], ROUNDS, WARM_UPS);
+  console.log(`\nAn MCP ping over HTTP, between the same SQL: ${pingMs!.toFixed(1)} ms`);
+
   const failed = { status: 'Failed' };
   const [{ uuid } = { uuid: '' }] = (await callTool<Answer>(http, 'list_process_runs', { body: failed })).items ?? [];
   const node =

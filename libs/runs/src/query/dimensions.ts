@@ -2,7 +2,7 @@ import type { Zone } from 'luxon';
 import type { Catalog } from '#catalog/catalog';
 import { keyOf } from '#catalog/definitions';
 import type { Caller } from '#operations/caller';
-import { Dictionary } from '../index/dictionary.js';
+import type { Dictionary } from '../index/dictionary.js';
 import { BLOCK_ROWS } from '../index/row-set.js';
 import type { RowSet } from '../index/row-set.js';
 import type { RunIndex } from '../index/run-index.js';
@@ -12,6 +12,7 @@ import { RUN_STATUSES } from '../statuses.js';
 import type { Sight } from '../visibility.js';
 import type { GroupName } from './list-input.js';
 import { Calendar } from '#operations/periods';
+import { teamsIn } from './scope-teams.js';
 
 export type GroupKey = string | null | (string | null)[];
 
@@ -68,11 +69,8 @@ function byScope({ index }: Grouping, codeOfScope: Uint32Array): Dimension['enco
 }
 
 function byTeam(grouping: Grouping): Dimension {
-  const teams = new Dictionary();
-  const encode = byScope(
-    grouping,
-    Uint32Array.from(grouping.sight.entities, (entity) => teams.add(entity?.team)),
-  );
+  const { teams, codes } = teamsIn(grouping.sight);
+  const encode = byScope(grouping, codes);
   return { encode, size: () => teams.size, keyOf: (code) => teams.words[code]! };
 }
 

@@ -15,6 +15,7 @@ import { sees } from '../visibility.js';
 import type { Sight } from '../visibility.js';
 import type { DrillBody, ListBody } from './list-input.js';
 import { References } from './references.js';
+import { scopesOf } from './scope-teams.js';
 import type { Window } from '#operations/window';
 
 const NAMED_SILENCES = 3;
@@ -90,7 +91,7 @@ export function selectorFor(
     ...scopeMasks(table, sight, scopeTests),
     ...orExpired(() => wordMasks(body, references, services), expiryHint),
   ];
-  const teamMasks = teams ? scopeMasks(table, sight, [(entity) => teams.has(entity?.team ?? '')]) : [];
+  const teamMasks = teams ? [{ codes: table.columns.scope, allowed: scopesOf(teams, sight) }] : [];
   const current = (state: number): boolean => body.anyAttempt || horizon !== undefined || !(state & SUPERSEDED);
 
   const ownRows = caller.task && services.index.rowsOf(caller.task.run);
@@ -129,7 +130,7 @@ export function selectorFor(
   function hints(window: Span, narrowing: Narrowing = {}, earliest: number = window.from): string[] {
     const selection = selectionOf(window, narrowing);
     const { status = body.status } = narrowing;
-    const [teamless] = teams ? scopeMasks(table, sight, [(entity) => entity?.team === undefined]) : [];
+    const teamless = teams && { codes: table.columns.scope, allowed: scopesOf(null, sight) };
     // What is flaky is not known within the scan, which counts the near misses.
     const counts = !body.flakyStep?.length;
     const unowned =

@@ -224,7 +224,7 @@ export class Follower {
     // The callers whom the last pass let go read the views first, and so never meet a reload halfway.
     await nextTurn();
     if (this.partial) this.cancelSave();
-    else if (this.saveDue) await this.saveOrReload();
+    else if (this.saveDue && !(await this.saveOrReload())) await this.file.foldWal();
   }
 
   /**

@@ -1,4 +1,5 @@
 import type { Database, Statement } from 'better-sqlite3';
+import { checkpointIfDue } from './checkpoint.js';
 import { FORMAT_VERSION, RevisionConflict } from './event-log.js';
 import type { Batch, EventLog, NewEvent, Position, ReadOptions, StoredEvent } from './event-log.js';
 import { openDatabase } from './open-database.js';
@@ -33,6 +34,7 @@ const HEAD = 'SELECT id, (SELECT max(revision) FROM events WHERE stream = id) FR
 const INSERT = 'INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)';
 type Row = [string, number, string, number, number, string, Uint8Array | null, number];
 
+const WAL_PAGES = 10_000;
 const KEPT_ROWS = 10_000;
 const LAST_POSITION = "SELECT seq FROM sqlite_sequence WHERE name = 'events'";
 
@@ -58,6 +60,7 @@ export class SqliteLog implements EventLog {
   private pending: PendingAppend[] = [];
   /** The rows of the last commit. Views ask for them next, and fetching them costs as much as storing them did. */
   private recent: Row[] = [];
+  private checkpoint: Promise<unknown> | undefined;
 
   /** With `expected`, a file that is missing or empty is damage, and not the start of a new log. */
   constructor(
@@ -70,7 +73,8 @@ export class SqliteLog implements EventLog {
     this.eraser = new SqliteEraser(this.db);
     this.db.pragma('journal_mode = WAL');
     this.db.pragma('synchronous = FULL');
-    this.db.pragma('wal_autocheckpoint = 10000');
+    // For copies and removals. After appends, another thread does it sooner.
+    this.db.pragma(`wal_autocheckpoint = ${2 * WAL_PAGES}`);
     if (format === 0) this.db.transaction(() => this.db.exec(SCHEMA))();
     // Each format only adds kinds of events, which a reader of the one before would misread.
     else if (format < FORMAT_VERSION) this.db.pragma(`user_version = ${FORMAT_VERSION}`);
@@ -86,7 +90,7 @@ export class SqliteLog implements EventLog {
         bytes,
       }));
       const waiting = this.pending.push({ stream, expectedRevision, events: encoded, resolve, reject });
-      if (waiting === 1) setImmediate(() => this.commit());
+      if (waiting === 1) setImmediate(() => this.commitInTurn());
     });
   }
 
@@ -131,6 +135,7 @@ export class SqliteLog implements EventLog {
   }
 
   async scrub(): Promise<void> {
+    while (this.checkpoint) await this.checkpoint;
     scrubDatabase(this.db);
   }
 
@@ -139,6 +144,7 @@ export class SqliteLog implements EventLog {
   }
 
   async close(): Promise<void> {
+    while (this.checkpoint) await this.checkpoint;
     this.commit();
     this.db.close();
   }
@@ -156,9 +162,18 @@ export class SqliteLog implements EventLog {
     return rows;
   }
 
-  private commit(): void {
+  private commitInTurn(): void {
+    if (this.checkpoint || !this.commit()) return;
+    this.checkpoint = checkpointIfDue(this.db, WAL_PAGES)?.then(() => {
+      this.checkpoint = undefined;
+      this.commitInTurn();
+    });
+  }
+
+  /** False if it had nothing to store, or failed. */
+  private commit(): boolean {
     const appends = this.pending;
-    if (appends.length === 0) return;
+    if (appends.length === 0) return false;
     this.pending = [];
     try {
       const recordedAt = this.now();
@@ -171,8 +186,10 @@ export class SqliteLog implements EventLog {
       appends.forEach(({ stream, expectedRevision, resolve, reject }, i) =>
         written[i] ? resolve() : reject(new RevisionConflict(stream, expectedRevision)),
       );
+      return true;
     } catch (error) {
       for (const { reject } of appends) reject(logError(this.path, error));
+      return false;
     }
   }
 

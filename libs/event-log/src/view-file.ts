@@ -1,9 +1,12 @@
 import { renameSync, rmSync } from 'node:fs';
 import type { Database } from 'better-sqlite3';
+import { checkpointIfDue } from './checkpoint.js';
 import type { Position } from './event-log.js';
 import { scrubDatabase } from './sqlite-eraser.js';
 import { openDatabase, openToRead } from './open-database.js';
 import { damageAtAGlance } from './sqlite-checks.js';
+
+const WAL_PAGES = 1000;
 
 /**
  * The SQLite file behind the views. Its changes are in a transaction that ends with the checkpoint, so after a crash
@@ -50,6 +53,11 @@ export class ViewFile {
     this.db.exec('COMMIT');
   }
 
+  /** Keeps the WAL short. It comes straight after a commit, and the next change waits for it. */
+  async foldWal(): Promise<void> {
+    await checkpointIfDue(this.db, WAL_PAGES);
+  }
+
   /** Goes back to the last commit, where a failed one has not done so already. */
   rollBack(): void {
     if (this.db.inTransaction) this.db.exec('ROLLBACK');
@@ -76,6 +84,7 @@ function open(path: string, stamp: string, durable: boolean): Database | undefin
   try {
     db.pragma('journal_mode = WAL');
     db.pragma(`synchronous = ${durable ? 'NORMAL' : 'OFF'}`);
+    db.pragma('wal_autocheckpoint = 0');
     db.pragma('cache_size = -65536');
     // Only a commit touches the disk, so only a commit can find it full.
     db.pragma('cache_spill = OFF');

@@ -51,7 +51,7 @@ async function sendLoad(target: Target): Promise<void> {
   const [start, logging] = [performance.now(), sendLog().finally(() => (logged = true))];
   let sent = 0;
   for (; performance.now() - start < LOAD_MS || !logged; sent++) {
-    await sleep(start + sent * 2 * peakMs - performance.now());
+    await sleep(Math.max(0, start + sent * 2 * peakMs - performance.now()));
     await send();
   }
   await logging;

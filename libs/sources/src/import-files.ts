@@ -144,7 +144,7 @@ export class FileImport implements Companions {
       );
     if (values.some(isReportedEvent)) {
       const events = values.map((item) => overridden(item, this.overrides));
-      readBatch(events, 'importer');
+      Array.from(readBatch(events, 'importer'));
       this.reported.push(events as ReportedEvent[]);
       return true;
     }

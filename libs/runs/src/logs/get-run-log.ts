@@ -1,4 +1,5 @@
 import { RE2JS } from 're2js';
+import { pacer } from '#event-log/pace';
 import { cleanLine, linesOf, shorten } from '#evidence/clean';
 import type { Passage } from '#evidence/passages';
 import { Redactor } from '#evidence/redactor';
@@ -70,10 +71,12 @@ async function walk(
   backward: boolean,
   visit: (line: Line) => boolean,
 ): Promise<void> {
+  const pace = pacer();
   let lines = 0;
   const placed = segments.map((segment) => ({ segment, first: (lines += segment.lines) - segment.lines + 1 }));
   for (const { segment, first } of backward ? placed.toReversed() : placed) {
     if (first > to || first + segment.lines <= from) continue;
+    await pace();
     const own = linesOf(await segment.text()).map((raw, i): Line => [first + i, raw]);
     for (const [number, raw] of backward ? own.toReversed() : own) {
       if (number >= from && number <= to && !visit([number, cleanLine(raw)])) return;

@@ -3,6 +3,7 @@ import { deflateRaw, inflateRawSync } from 'node:zlib';
 import { LRUCache } from 'lru-cache';
 import { RevisionConflict } from '#event-log/event-log';
 import type { EventLog, NewEvent, StoredEvent } from '#event-log/event-log';
+import { allPaced, pacer } from '#event-log/pace';
 import type { Sealer } from '#event-log/sealer';
 import { LogReader } from '#evidence/log-reader';
 import type { Reading } from '#evidence/log-reader';
@@ -80,8 +81,7 @@ export class LogStore {
     const log = await this.load(stream);
     const { revision } = log;
     const { accepted, identities, cuts } = await placeChunks(log, chunks, (piece) => this.bytesOf(stream, piece));
-    const events: NewEvent<Piece>[] = [];
-    for (const cut of cuts) events.push(await this.eventOf(cut, redactor, after));
+    const events = await allPaced(cuts, pacer(), (cut) => this.eventOf(cut, redactor, after));
     if (events[0] && identities.length > 0) events[0].data.identities = identities;
     if (events.length === 0) return accepted;
     await this.events.append(stream, revision, events).catch((error: unknown) => {
@@ -162,7 +162,9 @@ export class LogStore {
     const grew = kept?.read.every((revision, i) => segments[i]?.revision === revision);
     const { reader, read } = kept && grew ? kept : { reader: new LogReader(), read: [] };
     const unfinished = segments.length > 0 && segments.at(-1)!.revision < 0 ? segments.pop() : undefined;
+    const pace = pacer();
     for (const segment of segments.slice(read.length)) {
+      await pace();
       reader.push(await segment.text());
       read.push(segment.revision);
     }

@@ -1,3 +1,4 @@
+import { eachPaced, pacer } from '#event-log/pace';
 import { endOf, insertPiece, pieceAfter, uncovered } from './step-log.js';
 import type { Piece, StepLog, StoredPiece } from './step-log.js';
 
@@ -39,14 +40,15 @@ export async function placeChunks(
   const parts: Part[] = [...log.pieces];
   const identities = new Set<string>();
   let accepted = 0;
-  for (const { bytes, offset = endOf(parts), identity, at } of chunks) {
-    if (identity !== undefined && (log.identities.has(identity) || identities.has(identity))) continue;
+  const pace = pacer();
+  await eachPaced(chunks, pace, ({ bytes, offset = endOf(parts), identity, at }) => {
+    if (identity !== undefined && (log.identities.has(identity) || identities.has(identity))) return;
     const ranges = uncovered(parts, offset, offset + bytes.length);
     for (const [from, to] of ranges)
       insertPiece(parts, { from, to, lines: 0, at, bytes: bytes.subarray(from - offset, to - offset) });
     if (ranges.length > 0) accepted++;
     if (identity !== undefined) identities.add(identity);
-  }
+  });
 
   const cuts: Cut[] = [];
   for (const run of unsettledRuns(parts)) {
@@ -59,9 +61,7 @@ export async function placeChunks(
       atLineStart && run.at(-fresh.length) === fresh[0] && !fresh.some(({ bytes }) => bytes.includes(LF));
     let [first, last] = [from, from];
     if (!onlyExtends) {
-      const text = Buffer.concat(
-        await Promise.all(run.map(async (part) => ('bytes' in part ? part.bytes : open(part)))),
-      );
+      const text = await textOf(run, open);
       const start = atLineStart ? 0 : text.indexOf(LF) + 1;
       const end = Math.max(start, text.lastIndexOf(LF) + 1);
       const at = fresh.reduce((latest, part) => Math.max(latest, part.at), 0);
@@ -75,6 +75,13 @@ export async function placeChunks(
     }
   }
   return { accepted, identities: [...identities], cuts };
+}
+
+async function textOf(run: Part[], open: (piece: StoredPiece) => Promise<Buffer>): Promise<Buffer> {
+  const sealed = run.filter((part): part is StoredPiece => !('bytes' in part));
+  const opened = new Map(await Promise.all(sealed.map(async (piece) => [piece, await open(piece)] as const)));
+  const buffers = run.map((part) => ('bytes' in part ? part.bytes : opened.get(part)!));
+  return buffers.length === 1 ? buffers[0]! : Buffer.concat(buffers);
 }
 
 /** Runs of adjoining parts that are not whole lines yet. */

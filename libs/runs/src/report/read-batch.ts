@@ -1,5 +1,5 @@
-import { isObject } from '#operations/json';
 import { Refusal, invalid } from '#operations/refusal';
+import { arrayParts } from './array-parts.js';
 import { checkEvent } from './check-event.js';
 import type { CheckedEvent } from './check-event.js';
 
@@ -24,25 +24,47 @@ export function atLine<Result>(number: number, work: () => Result): Result {
   }
 }
 
-function parseJson(text: string): unknown {
+function parseJson(text: string, shift = 0): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
     // The parser's message quotes the text, which may hold a secret.
-    const place = /position \d+/.exec(String(error))?.[0];
-    throw invalid(`Not valid JSON${place ? ` at ${place}` : ''}.`, 'Send one JSON object a line, or a JSON array.');
+    const place = /position (\d+)/.exec(String(error))?.[1];
+    throw invalid(
+      `Not valid JSON${place ? ` at position ${Number(place) + shift}` : ''}.`,
+      'Send one JSON object a line, or a JSON array.',
+    );
   }
 }
 
-/** The checked events of a request: NDJSON text, JSON text, or an array that is already parsed. */
-export function readBatch(body: string | unknown[], sender: string): Line[] {
-  const check = (value: () => unknown, i: number): Line =>
-    atLine(i + 1, () => ({ number: i + 1, event: checkEvent(value(), sender) }));
-  if (Array.isArray(body)) return body.map((value, i) => check(() => value, i));
-  const text = body.replace(/^\ufeff/, '');
-  if (/^\s*(?:\[|\{[ \t]*\r?\n)/.test(text)) {
-    const value = parseJson(text);
-    return readBatch(isObject(value) ? [value] : (value as unknown[]), sender);
+/** NDJSON's lines, the blank ones too. */
+function* linesIn(text: string): Generator<string> {
+  for (let start = 0; start < text.length;) {
+    const end = text.indexOf('\n', start) + 1 || text.length + 1;
+    yield text.slice(start, end - 1);
+    start = end;
   }
-  return text.split('\n').flatMap((line, i) => (line.trim() ? [check(() => parseJson(line), i)] : []));
+}
+
+/** The checked events of a request, one by one: NDJSON text, JSON text, or an array that is already parsed. */
+export function* readBatch(body: string | unknown[], sender: string): Generator<Line> {
+  let number = 0;
+  const check = (value: () => unknown): Line => atLine(number, () => ({ number, event: checkEvent(value(), sender) }));
+  function* checkAll(values: unknown[]): Generator<Line> {
+    for (const value of values) {
+      number++;
+      yield check(() => value);
+    }
+  }
+  if (Array.isArray(body)) return yield* checkAll(body);
+  const text = body.replace(/^\ufeff/, '');
+  if (/^\s*\{[ \t]*\r?\n/.test(text)) return yield* checkAll([parseJson(text)]);
+  if (/^\s*\[/.test(text)) {
+    for (const { json, shift } of arrayParts(text)) yield* checkAll(parseJson(json, shift) as unknown[]);
+    return;
+  }
+  for (const line of linesIn(text)) {
+    number++;
+    if (line.trim()) yield check(() => parseJson(line));
+  }
 }

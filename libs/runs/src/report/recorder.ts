@@ -1,24 +1,26 @@
 import { v5 as uuidV5 } from 'uuid';
 import type { EventLog, NewEvent } from '#event-log/event-log';
+import { allPaced, eachPaced } from '#event-log/pace';
+import type { Pace } from '#event-log/pace';
 import type { Sealer } from '#event-log/sealer';
 import { WriteQueue, allOf } from '#event-log/write-queue';
 import { Redactor, secretsIn } from '#evidence/redactor';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
-import type { Finding, LogBody, RunEvent } from '../events.js';
+import type { Finding, RunEvent } from '../events.js';
 import type { LogStore } from '../logs/log-store.js';
-import type { Chunk } from '../logs/place-chunks.js';
-import { logStreamOf } from '../logs/step-log.js';
 import { admitted, withoutPurged } from '../retention/admit-events.js';
 import { carryOutMarkers } from '../retention/carry-out-markers.js';
 import { isExpired } from '../retention/evolve-removed.js';
 import { culpritOf } from '../state/failure.js';
-import { reportedAttempt } from '../state/run-state.js';
 import type { RunState } from '../state/run-state.js';
 import type { RunStore } from '../state/run-store.js';
 import type { CheckedEvent } from './check-event.js';
-import { digest, stepFieldsOf, storedForm } from './stored-form.js';
+import { chunksByStream } from './log-chunks.js';
+import { storedForm } from './stored-form.js';
 import type { Subject } from './subjects.js';
 
+/** A commit cannot be paused, so a request with more events than this takes several. */
+export const COMMIT_EVENTS = 1500;
 const UUID_NAMESPACE = Buffer.from('0b8e6d52c1f74a39a6d47e15c9b2f083', 'hex');
 
 /** A key belongs to its sender, so nobody else's events can reach the run. */
@@ -35,8 +37,6 @@ export interface Report {
   events: CheckedEvent[];
   subjects: ReadonlyMap<CheckedEvent, Subject>;
 }
-
-type LogEvent = CheckedEvent & LogBody;
 
 function secretsOfEvent(event: CheckedEvent): string[] {
   if (event.type !== 'RunStarted' && event.type !== 'RunDescribed') return [];
@@ -57,20 +57,28 @@ export class Recorder {
   ) {}
 
   /** Resolves, once they are durable, with how many of the events were new. */
-  record(report: Report): Promise<number> {
+  async recordAll(reports: Report[], pace: Pace): Promise<number> {
+    // Appends wait until all are begun, and so share a commit. Waiting until all are ready could deadlock two requests.
+    const counts = await allPaced(reports, pace, (report, begun) => this.record(report, begun, pace));
+    return counts.reduce((sum, count) => sum + count, 0);
+  }
+
+  private record(report: Report, begun: Promise<void>, pace: Pace): Promise<number> {
     // What a try has stored before it meets a conflict is no longer new to the next.
     let accepted = 0;
     const written = new Set<string>();
     return this.queue.run(report.uuid, async () => {
       const run = await this.runs.load(report.uuid);
-      const existed = run.revision > 0;
+      // The state is shared and may move on during a pause, which the append must then meet as a conflict.
+      const head = run.revision;
+      const existed = head > 0;
       const redactor = new Redactor([...this.runs.secretsOf(run), ...report.events.flatMap(secretsOfEvent)]);
       const events = admitted(run, report.events);
       // An expiry that a full disk cut short would later take the new logs with the old.
       if (isExpired(run) && events.length > 0) await carryOutMarkers(run.uuid, this.log, this.logs);
-      const fresh = withoutPurged(run, this.freshEvents(run, { ...report, events }, redactor));
+      const fresh = withoutPurged(run, await this.freshEvents(run, { ...report, events }, redactor, pace));
       const reported = fresh.length;
-      const chunks = chunksByStream(run, events, redactor, this.sealer, fresh);
+      const chunks = await chunksByStream(run, events, redactor, this.sealer, fresh, pace);
       if (!existed && fresh[0])
         fresh[0].origin = {
           sender: report.sender,
@@ -79,13 +87,21 @@ export class Recorder {
           imported: report.imported,
         };
 
-      const stored = fresh.map(({ type, ...data }): NewEvent => ({ type, version: 1, data }));
-      const revision = run.revision + stored.length;
-      const appended = stored.length > 0 ? this.log.append(RUN_STREAM + run.uuid, run.revision, stored) : undefined;
-      const own = Promise.resolve(appended).then(() => (accepted += reported));
+      const revision = head + fresh.length;
+      const appendFrom = async (from: number): Promise<void> => {
+        const stored = fresh
+          .slice(from, from + COMMIT_EVENTS)
+          .map(({ type, ...data }): NewEvent => ({ type, version: 1, data }));
+        if (stored.length > 0) await this.log.append(RUN_STREAM + run.uuid, head + from, stored);
+        accepted += Math.max(0, Math.min(stored.length, reported - from));
+      };
+      await begun;
+      let from = 0;
+      for (; fresh.length - from > COMMIT_EVENTS; from += COMMIT_EVENTS) await appendFrom(from);
+      const own = appendFrom(from);
       // Another node's removal finds logs by the run's events, so none may be stored before the event that names it.
       if (this.isShared) await own;
-      await allOf([
+      await allOf<unknown>([
         own,
         ...[...chunks].map(([stream, list]) => {
           written.add(stream);
@@ -108,16 +124,21 @@ export class Recorder {
     await carryOutMarkers(uuid, this.log, this.logs);
   }
 
-  private freshEvents(run: RunState, { events, subjects }: Report, redactor: Redactor): RunEvent[] {
+  private async freshEvents(
+    run: RunState,
+    { events, subjects }: Report,
+    redactor: Redactor,
+    pace: Pace,
+  ): Promise<RunEvent[]> {
     const fresh = new Map<string, RunEvent>();
-    for (const event of events) {
-      if (event.type === 'LogAppended') continue;
+    await eachPaced(events, pace, (event) => {
+      if (event.type === 'LogAppended') return;
       const stored = storedForm(event, redactor, subjects.get(event));
-      if (run.identities.has(stored.identity) || fresh.has(stored.identity)) continue;
+      if (run.identities.has(stored.identity) || fresh.has(stored.identity)) return;
       const secrets = secretsOfEvent(event);
       if (secrets.length > 0) stored.sealed = this.sealer.sealJson(secrets);
       fresh.set(stored.identity, stored);
-    }
+    });
     return [...fresh.values()];
   }
 
@@ -153,46 +174,4 @@ export class Recorder {
     if (findings.length > 0) await this.log.append(FINDING_STREAM + uuid, findingRevision, findings);
     return findings.map(({ data }) => data.log);
   }
-}
-
-/** Sorts log text by the try it belongs to, and adds to `fresh` a mark for each log that now starts earlier. */
-function chunksByStream(
-  run: RunState,
-  events: CheckedEvent[],
-  redactor: Redactor,
-  sealer: Sealer,
-  fresh: RunEvent[],
-): Map<string, Chunk[]> {
-  const tries = new Map<string, LogEvent[]>();
-  for (const event of events.filter((item) => item.type === 'LogAppended').toSorted((a, b) => a.at - b.at)) {
-    const key = `${event.runAttempt} ${event.attempt} ${event.step}`;
-    if (!tries.get(key)?.push(event)) tries.set(key, [event]);
-  }
-  const chunks = new Map<string, Chunk[]>();
-  for (const list of tries.values()) {
-    const { at, runAttempt } = list[0]!;
-    const fields = stepFieldsOf(list[0]!, redactor);
-    const stream = logStreamOf(run.uuid, runAttempt ?? 1, fields.step, fields.attempt ?? 1);
-    const known = reportedAttempt(run, runAttempt ?? 1)
-      ?.steps.get(fields.step)
-      ?.tries.get(fields.attempt ?? 1);
-    if (at < (known?.logStartedAt ?? Infinity)) {
-      fresh.push({ type: 'LogStarted', ...fields, at, runAttempt, identity: digest(`${stream} ${at}`) });
-    }
-    chunks.set(stream, [...(chunks.get(stream) ?? []), ...chunksOf(list, sealer)]);
-  }
-  return chunks;
-}
-
-/** With neither id nor offset, equal lines in one request are all kept, and sending that request again adds none. */
-function chunksOf(events: LogEvent[], sealer: Sealer): Chunk[] {
-  const seen = new Map<string, number>();
-  return events.map(({ text, offset, id, at }) => {
-    const bytes = Buffer.from(text);
-    if (offset !== undefined) return { bytes, offset, at };
-    if (id !== undefined) return { bytes, identity: digest(`id ${id}`), at };
-    const content = sealer.digest(`${at} ${text}`);
-    seen.set(content, (seen.get(content) ?? 0) + 1);
-    return { bytes, identity: `${content}${seen.get(content)}`, at };
-  });
 }

@@ -1,10 +1,13 @@
 import { Draft } from '#catalog/catalog';
-import { allOf } from '#event-log/write-queue';
+import type { Catalog } from '#catalog/catalog';
+import { eachPaced, pacer } from '#event-log/pace';
+import type { Pace } from '#event-log/pace';
 import type { Caller } from '#operations/caller';
 import { Required } from '#operations/fields';
 import type { Shape } from '#operations/fields';
 import type { Operation } from '#operations/operation';
 import { forbidden, quote } from '#operations/refusal';
+import type { Description } from '../events.js';
 import type { RunServices } from '../run-services.js';
 import { describe } from '../state/run-state.js';
 import type { RunState } from '../state/run-state.js';
@@ -12,7 +15,7 @@ import { EVENT_TYPES } from './check-event.js';
 import type { CheckedEvent } from './check-event.js';
 import { atLine, readBatch } from './read-batch.js';
 import type { Line } from './read-batch.js';
-import { runUuidFor } from './recorder.js';
+import { COMMIT_EVENTS, runUuidFor } from './recorder.js';
 import type { Report } from './recorder.js';
 import { subjectOf } from './subjects.js';
 import type { Subject } from './subjects.js';
@@ -23,7 +26,7 @@ export interface ReportAnswer {
   duplicates: number;
 }
 
-const events: Shape = {
+const eventList: Shape = {
   schema: {
     type: 'array',
     items: {
@@ -43,22 +46,41 @@ const events: Shape = {
 };
 
 class ReportInput {
-  @Required(events) body!: string | unknown[];
+  @Required(eventList) body!: string | unknown[];
 }
 
-function subjectsOf(lines: Line[], draft: Draft, caller: Caller): Map<CheckedEvent, Subject> {
+/** The events of one run in a request. */
+interface Reported {
+  key: string;
+  uuid: string;
+  first: Line;
+  events: CheckedEvent[];
+}
+
+function subjectAt({ number, event }: Line, draft: Draft, caller: Caller): Subject {
+  return atLine(number, () => subjectOf(event as Description, draft, caller));
+}
+
+/** What each start or description is of. Each pair of process and entity is looked up once, at its first line. */
+async function subjectsOf(lines: Line[], caller: Caller, catalog: Catalog, pace: Pace): Promise<Report['subjects']> {
+  const named = new Map<string, { line: Line; subject: Subject }>();
   const subjects = new Map<CheckedEvent, Subject>();
-  const seen = new Map<string, Subject>();
-  for (const { number, event } of lines) {
-    if (event.type !== 'RunStarted' && event.type !== 'RunDescribed') continue;
+  await eachPaced(lines, pace, (line) => {
+    const { event } = line;
+    if (event.type !== 'RunStarted' && event.type !== 'RunDescribed') return;
     const key = JSON.stringify([event.process, event.entity]);
-    if (!seen.has(key))
-      seen.set(
-        key,
-        atLine(number, () => subjectOf(event, draft, caller)),
-      );
-    subjects.set(event, seen.get(key)!);
-  }
+    if (!named.has(key)) named.set(key, { line, subject: {} });
+    subjects.set(event, named.get(key)!.subject);
+  });
+  // Most batches name nothing new, and need not queue for the catalog.
+  const trial = new Draft(catalog);
+  await eachPaced(named.values(), pace, ({ line, subject }) => {
+    if (trial.changes.size === 0) Object.assign(subject, subjectAt(line, trial, caller));
+  });
+  if (trial.changes.size > 0)
+    await catalog.change((draft) => {
+      for (const { line, subject } of named.values()) Object.assign(subject, subjectAt(line, draft, caller));
+    });
   return subjects;
 }
 
@@ -81,36 +103,57 @@ export function reportEvents(
   return recordLines(readBatch(body, caller.user), caller, services, { via });
 }
 
+/** Groups of runs that each make one commit. */
+function* commitsOf(reports: Iterable<Reported>): Generator<Reported[]> {
+  let [group, size] = [[] as Reported[], 0];
+  for (const report of reports) {
+    group.push(report);
+    if ((size += report.events.length) < COMMIT_EVENTS) continue;
+    yield group;
+    [group, size] = [[], 0];
+  }
+  if (group.length > 0) yield group;
+}
+
+/** All that can be refused is checked before the first event is stored. */
 export async function recordLines(
-  lines: Line[],
+  batch: Iterable<Line>,
   caller: Caller,
   services: RunServices,
   origin: Pick<Report, 'via' | 'imported'>,
 ): Promise<ReportAnswer> {
   const { catalog, recorder, follower } = services;
+  const pace = pacer();
   // No user's slug has a space, so no report reaches an imported recording.
   const owner = origin.imported ? `${caller.user} imported` : caller.user;
-  const byRun = new Map<string, Line[]>();
-  for (const line of lines) if (!byRun.get(line.event.run)?.push(line)) byRun.set(line.event.run, [line]);
-  const reports = [...byRun].map(([key, own]) => ({ key, own, uuid: runUuidFor(owner, key) }));
+  const lines: Line[] = [];
+  const reports = new Map<string, Reported>();
+  await eachPaced(batch, pace, (line) => {
+    const { event } = line;
+    lines.push(line);
+    if (!reports.get(event.run)?.events.push(event))
+      reports.set(event.run, { key: event.run, uuid: runUuidFor(owner, event.run), first: line, events: [event] });
+  });
+  await pace();
 
-  if (!caller.rights.can('report:runs')) {
-    const known = await Promise.all(reports.map(({ uuid }) => services.runs.load(uuid)));
-    for (const [i, { own }] of reports.entries()) checkScope(known[i]!, own[0]!, caller, services);
+  if (!caller.rights.can('report:runs'))
+    for (const group of commitsOf(reports.values())) {
+      const known = await Promise.all(group.map(({ uuid }) => services.runs.load(uuid)));
+      for (const [i, { first }] of group.entries()) checkScope(known[i]!, first, caller, services);
+      await pace();
+    }
+  const subjects = await subjectsOf(lines, caller, catalog, pace);
+
+  // A key may be __proto__.
+  const runs = Object.create(null) as ReportAnswer['runs'];
+  let accepted = 0;
+  for (const group of commitsOf(reports.values())) {
+    for (const { key, uuid } of group) runs[key] = uuid;
+    const own = group.map(({ uuid, key, events }) => ({ uuid, key, sender: caller.user, ...origin, events, subjects }));
+    accepted += await recorder.recordAll(own, pace).finally(() => pace().then(() => follower.catchUp()));
   }
-  // Most batches name nothing new, and need not queue for the catalog.
-  const trial = new Draft(catalog);
-  let subjects = subjectsOf(lines, trial, caller);
-  if (trial.changes.size > 0) subjects = await catalog.change((draft) => subjectsOf(lines, draft, caller));
-
-  const counts = await allOf(
-    reports.map(({ uuid, key, own }) =>
-      recorder.record({ uuid, key, sender: caller.user, ...origin, events: own.map(({ event }) => event), subjects }),
-    ),
-  ).finally(() => follower.catchUp());
-  const accepted = counts.reduce((sum, count) => sum + count, 0);
   return {
-    runs: Object.fromEntries(reports.map(({ key, uuid }) => [key, uuid])),
+    runs: Object.setPrototypeOf(runs, Object.prototype) as typeof runs,
     accepted,
     duplicates: lines.length - accepted,
   };

@@ -18,19 +18,23 @@ export class WriteQueue {
   constructor(private readonly refresh: (key: string) => void | Promise<void>) {}
 
   run<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
-    const start = (): Promise<Result> => this.attempt(key, work);
-    const result = this.tails.get(key)?.then(start, start) ?? start();
-    const forget = (): void => {
-      if (this.tails.get(key) === result) this.tails.delete(key);
-    };
-    this.tails.set(key, result);
-    result.then(forget, forget);
+    // No function here has a name: the bundle sets each name anew at every call, which is slow.
+    const result = this.tails.get(key)?.then(() => this.attempt(key, work)) ?? this.attempt(key, work);
+    const tail: Promise<void> = result.then(
+      () => this.forget(key, tail),
+      () => this.forget(key, tail),
+    );
+    this.tails.set(key, tail);
     return result;
   }
 
   /** Resolves once no work is under way or waiting. */
   async idle(): Promise<void> {
     while (this.tails.size > 0) await Promise.allSettled(this.tails.values());
+  }
+
+  private forget(key: string, tail: Promise<void>): void {
+    if (this.tails.get(key) === tail) this.tails.delete(key);
   }
 
   private async attempt<Result>(key: string, work: () => Promise<Result>): Promise<Result> {

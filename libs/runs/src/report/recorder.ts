@@ -8,6 +8,7 @@ import { Redactor, secretsIn } from '#evidence/redactor';
 import { FINDING_STREAM, RUN_STREAM } from '../events.js';
 import type { Finding, RunEvent } from '../events.js';
 import type { LogStore } from '../logs/log-store.js';
+import type { Chunk } from '../logs/place-chunks.js';
 import { admitted, withoutPurged } from '../retention/admit-events.js';
 import { carryOutMarkers } from '../retention/carry-out-markers.js';
 import { isExpired } from '../retention/evolve-removed.js';
@@ -21,6 +22,7 @@ import type { Subject } from './subjects.js';
 
 /** A commit cannot be paused, so a request with more events than this takes several. */
 export const COMMIT_EVENTS = 1500;
+const NO_CHUNKS: ReadonlyMap<string, Chunk[]> = new Map();
 const UUID_NAMESPACE = Buffer.from('0b8e6d52c1f74a39a6d47e15c9b2f083', 'hex');
 
 /** A key belongs to its sender, so nobody else's events can reach the run. */
@@ -40,7 +42,8 @@ export interface Report {
 
 function secretsOfEvent(event: CheckedEvent): string[] {
   if (event.type !== 'RunStarted' && event.type !== 'RunDescribed') return [];
-  return secretsIn([event.parameters, event.context, event.labels]);
+  const { parameters, context, labels } = event;
+  return parameters || context || labels ? secretsIn([parameters, context, labels]) : [];
 }
 
 /** Stores what is new among one run's reported events. */
@@ -78,7 +81,9 @@ export class Recorder {
       if (isExpired(run) && events.length > 0) await carryOutMarkers(run.uuid, this.log, this.logs);
       const fresh = withoutPurged(run, await this.freshEvents(run, { ...report, events }, redactor, pace));
       const reported = fresh.length;
-      const chunks = await chunksByStream(run, events, redactor, this.sealer, fresh, pace);
+      const chunks = events.some(({ type }) => type === 'LogAppended')
+        ? await chunksByStream(run, events, redactor, this.sealer, fresh, pace)
+        : NO_CHUNKS;
       if (!existed && fresh[0])
         fresh[0].origin = {
           sender: report.sender,
@@ -88,20 +93,14 @@ export class Recorder {
         };
 
       const revision = head + fresh.length;
-      const appendFrom = async (from: number): Promise<void> => {
-        const stored = fresh
-          .slice(from, from + COMMIT_EVENTS)
-          .map(({ type, ...data }): NewEvent => ({ type, version: 1, data }));
-        if (stored.length > 0) await this.log.append(RUN_STREAM + run.uuid, head + from, stored);
-        accepted += Math.max(0, Math.min(stored.length, reported - from));
-      };
       await begun;
       let from = 0;
-      for (; fresh.length - from > COMMIT_EVENTS; from += COMMIT_EVENTS) await appendFrom(from);
-      const own = appendFrom(from);
+      for (; fresh.length - from > COMMIT_EVENTS; from += COMMIT_EVENTS)
+        accepted += await this.appendPart(run.uuid, head, fresh, from, reported);
+      const own = this.appendPart(run.uuid, head, fresh, from, reported).then((count) => (accepted += count));
       // Another node's removal finds logs by the run's events, so none may be stored before the event that names it.
       if (this.isShared) await own;
-      await allOf<unknown>([
+      await allOf([
         own,
         ...[...chunks].map(([stream, list]) => {
           written.add(stream);
@@ -114,6 +113,21 @@ export class Recorder {
       if (this.isShared && written.size > 0) await this.removeIfLate(run.uuid, [...written]);
       return accepted;
     });
+  }
+
+  /** Stores one commit's worth of `fresh`, and gives how many of those are among its first `reported`. */
+  private async appendPart(
+    uuid: string,
+    head: number,
+    fresh: RunEvent[],
+    from: number,
+    reported: number,
+  ): Promise<number> {
+    const stored = fresh
+      .slice(from, from + COMMIT_EVENTS)
+      .map(({ type, ...data }): NewEvent => ({ type, version: 1, data }));
+    if (stored.length > 0) await this.log.append(RUN_STREAM + uuid, head + from, stored);
+    return Math.max(0, Math.min(stored.length, reported - from));
   }
 
   /** Another node's removal may have passed these logs just before they, or their findings, were stored. */

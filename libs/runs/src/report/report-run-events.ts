@@ -120,12 +120,12 @@ export async function recordLines(
   batch: Iterable<Line>,
   caller: Caller,
   services: RunServices,
-  origin: Pick<Report, 'via' | 'imported'>,
+  { via, imported }: Pick<Report, 'via' | 'imported'>,
 ): Promise<ReportAnswer> {
   const { catalog, recorder, follower } = services;
   const pace = pacer();
   // No user's slug has a space, so no report reaches an imported recording.
-  const owner = origin.imported ? `${caller.user} imported` : caller.user;
+  const owner = imported ? `${caller.user} imported` : caller.user;
   const lines: Line[] = [];
   const reports = new Map<string, Reported>();
   await eachPaced(batch, pace, (line) => {
@@ -149,7 +149,15 @@ export async function recordLines(
   let accepted = 0;
   for (const group of commitsOf(reports.values())) {
     for (const { key, uuid } of group) runs[key] = uuid;
-    const own = group.map(({ uuid, key, events }) => ({ uuid, key, sender: caller.user, ...origin, events, subjects }));
+    const own = group.map(({ uuid, key, events }) => ({
+      uuid,
+      key,
+      sender: caller.user,
+      via,
+      imported,
+      events,
+      subjects,
+    }));
     accepted += await recorder.recordAll(own, pace).finally(() => pace().then(() => follower.catchUp()));
   }
   return {

@@ -103,7 +103,8 @@ export class RunTable {
   private moves: Move[] = [];
 
   constructor(blocks: number) {
-    this.columns = allocate((blocks + 16) * BLOCK_ROWS);
+    // Growing copies every column while calls wait, and room that is not written to takes no memory.
+    this.columns = allocate((2 * blocks + 16) * BLOCK_ROWS);
   }
 
   get capacity(): number {

@@ -82,7 +82,7 @@ describe('on a data folder with no server', () => {
 
   it('check exits with 0 when ready, and tells of an approval', async () => {
     expect(await cli.text(['check', 'deploy', 'ledger', '-p', 'version=1', '--context', 'ticket=T'])).toBe(
-      'Ready. The run will wait for an approval.\n',
+      'Ready. It has a task that needs an approval.\n',
     );
   });
 

@@ -89,6 +89,17 @@ describe('starting', () => {
     ]);
   });
 
+  it('words its hints for a request that has no body', async () => {
+    const ann = await own.as('ann');
+    const merge = 'Merge into the request: {"selectedProperties":{"version":"<text>"}}';
+    expect((await ann.call('CheckProcessReadiness', SUBJECT)).blockers[0].hint).toContain(merge);
+    expect((await statusOf(ann.call('RunProcess', SUBJECT))).message).toContain(merge);
+    expect((await ann.call('CheckProcessReadiness', { ...START, all: true })).hints[0]).toMatch(
+      /^Call RunProcess with the same request, without all\. .* Merge into the request: \{"basis"/,
+    );
+    expect((await statusOf(ann.call('ListProcessRuns', { limit: -1 }))).message).toMatch(/^limit must .* Set limit to/);
+  });
+
   it('holds a call that needs confirmation', async () => {
     await own.lens.apply({ kind: 'Collection', slug: 'careful', tools: ['run_process'], confirm: true });
     const held = await statusOf((await own.as('ann', { collections: ['careful'] })).call('RunProcess', START));

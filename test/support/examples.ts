@@ -14,6 +14,7 @@ export async function startExamples() {
     .map((name) => [name, readFileSync(join(EXAMPLES, name), 'utf8').replaceAll('http://127.0.0.1:7412', url!)]);
   return {
     folder: folderWith(Object.fromEntries(files)),
+    url: url!,
     token: token!,
     state: async () => (await send({ url: url!, token }, 'GET /state')).json,
   };

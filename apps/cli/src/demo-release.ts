@@ -23,7 +23,8 @@ export const RELEASE = [
   {
     kind: 'Process',
     slug: 'release',
-    description: 'A demo release, which changes nothing. A version with -rc in it fails its smoke test.',
+    description:
+      'A demo release, which changes nothing. A version with -rc in it fails its smoke test. The user approver can approve what you start.',
     resources: ['services'],
     parameters: {
       version: { type: 'string', required: true, description: 'The image tag, such as 2.4.0.' },
@@ -62,6 +63,9 @@ export const RELEASE = [
   // Whoever starts a run cannot approve it, so these are started by someone other than admin.
   { kind: 'User', slug: 'release-bot' },
   { kind: 'RoleBinding', slug: 'release-bot', role: 'operator', user: 'release-bot', scope: 'services' },
+  // And what admin starts needs someone else in the team who may approve.
+  { kind: 'User', slug: 'approver', teams: ['payments'] },
+  { kind: 'RoleBinding', slug: 'approver', role: 'operator', user: 'approver', scope: 'ownTeam' },
   { kind: 'Collection', slug: 'careful', tools: ['curated_run_process'], users: ['release-bot'], confirm: true },
 ];
 

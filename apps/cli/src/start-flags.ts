@@ -75,11 +75,20 @@ function flagFor(patch: JsonObject): string {
   return `Add: ${flag} ${forShell(name + given)}`;
 }
 
+function commandFor(tool: string, args: string): string {
+  const { process, entity } = JSON.parse(args) as { process?: string; entity: string };
+  return ['runlens', ...(process ? ['run', process, entity] : ['call', tool, args])].map(forShell).join(' ');
+}
+
 /** A hint for a tool's caller, reworded for the command line. */
 export function asFlags(hint: string): string {
   return hint
     .replace(/, or call set_secret with .*/, '.')
     .replace(/Call wait_process_run with \{"run_uuid":"(\w+).*/, 'Wait for it, or stop it: runlens control $1 stop')
+    .replace(
+      /Call (curated_run_process|get_plan) with (\{".*)/,
+      (_, tool: string, args: string) => `Run: ${commandFor(tool, args)}`,
+    )
     .replace('a new idempotencyKey', 'a new --idempotency-key')
     .replace(
       /^(.*)Merge into body: (\{".*)$/s,

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../../schema/definitions.json
-# From the root of the repository:
+# In the folder that holds examples/:
 #   runlens apply examples/agents/delivery
 #   runlens run deliver plans/refunds --follow
 #

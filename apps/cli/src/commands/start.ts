@@ -48,7 +48,7 @@ export async function check(settings: Settings, options: Options, process: strin
   );
   if (options.json) printJson(answer);
   else if (answer.ready)
-    print(`${paint('green', 'Ready.')}${answer.approvalRequired ? ' The run will wait for an approval.' : ''}`);
+    print(`${paint('green', 'Ready.')}${answer.approvalRequired ? ' It has a task that needs an approval.' : ''}`);
   else
     print(
       ...answer.blockers.flatMap(({ code, message, hint }) => [

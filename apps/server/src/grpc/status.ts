@@ -3,6 +3,7 @@ import type { StatusObject } from '@grpc/grpc-js';
 import protobuf from 'protobufjs';
 import { shorten } from '#evidence/clean';
 import type { Refusal } from '#operations/refusal';
+import { inFlatWords } from './flat-words.js';
 import { PACKAGE, messageType } from './proto.js';
 import { writerOf } from './write-message.js';
 
@@ -34,7 +35,8 @@ const RICH_STATUS = protobuf
 
 const writeRefusal = writerOf(messageType('Refusal'));
 
-export function statusOf({ status, problem }: Refusal): StatusObject {
+export function statusOf({ status, problem: given }: Refusal): StatusObject {
+  const problem = { ...given, message: inFlatWords(given.message), hint: inFlatWords(given.hint) };
   const code = CODES[status] ?? Status.INTERNAL;
   const hint = shorten(problem.hint, TEXT_LENGTH);
   const message = `${shorten(problem.message, TEXT_LENGTH)} ${hint}`.toWellFormed();

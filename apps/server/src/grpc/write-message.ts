@@ -1,6 +1,7 @@
 import protobuf from 'protobufjs';
 import type { Enum, Field, Type } from 'protobufjs';
 import type { JsonObject } from '#operations/json';
+import { inFlatWords } from './flat-words.js';
 import { jsonNameOf, snakeCase } from './proto.js';
 import { writeMap, writeStruct, writeTimestamp, writeValue } from './well-known.js';
 
@@ -29,7 +30,8 @@ function enumWriter(type: Enum): Write {
   };
 }
 
-function itemWriter({ resolvedType: type }: Field): Write {
+function itemWriter({ name, resolvedType: type }: Field): Write {
+  if (name === 'hint' || name === 'hints') return (hint: string) => inFlatWords(hint).toWellFormed();
   if (type instanceof protobuf.Enum) return enumWriter(type);
   if (type) return WELL_KNOWN[type.name] ?? messageWriter(type);
   // Half a surrogate pair is not UTF-8, and a client in Go or Python would reject the whole message for it.

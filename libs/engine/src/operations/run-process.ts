@@ -120,7 +120,7 @@ export type ReadinessAnswer = Verdict & { ready: boolean; omittedBlockers?: numb
 export const checkProcessReadiness: Operation<ReadinessInput, EngineServices> = {
   name: 'check_process_readiness',
   description:
-    'Whether run_process would accept these very arguments, and if not, what blocks it and how to mend that. It starts nothing and fills in no defaults.',
+    'Whether run_process would accept these very arguments, and if not, what blocks it and how to mend that. It starts nothing and fills in no defaults. approvalRequired covers every branch.',
   kind: 'read',
   collection: 'diagnose',
   permission: 'control:processes',

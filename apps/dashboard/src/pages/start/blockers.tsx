@@ -18,6 +18,7 @@ export function inFormWords(hint: string): string {
     .replace('Put a real value in place of <…>.', '')
     .replace(/Store your own with .*/s, 'You can store your own here.')
     .replace(/Call wait_process_run .*/s, 'Wait until that run ends, or stop it.')
+    .replace(/Call (?:curated_run_process|get_plan) with .*/s, '')
     .replace(/Send the same values .*/s, 'To start another, reload this page.')
     .trim();
 }

@@ -159,7 +159,7 @@ const AS_TYPED: [string | RegExp, string][] = [
   [/^(?:runlens serve|node examples\/service\.mjs) &.*/m, ''],
   [/npx runlens/g, 'runlens'],
   [/node examples\/ask\.mjs/g, 'node "$ROOT/examples/ask.mjs"'],
-  [/^runlens (?:check deploy ledger|exec .*(?:exit 1'|2>\/dev\/null))/m, '$& && exit 1'],
+  [/^runlens (?:check deploy ledger|exec .*(?:exit 1'|2>\/dev\/null))/m, 'if $&; then exit 1; fi'],
   ['OPS-7 --follow', 'OPS-7 --follow & follower=$!'],
   [
     'runlens --as dev1 decide RUN approve',
@@ -172,6 +172,7 @@ const AS_TYPED: [string | RegExp, string][] = [
   ['confirm ID', 'confirm $(runlens confirm --json | grep -Eom1 "\\b[0-9a-f]{12}\\b") --reject'],
   ['--user NAME', '--user dev1'],
   ['purge RUN', 'purge deploy-41'],
+  ['"timeoutSeconds":45', '"timeoutSeconds":0'],
 ];
 
 describe('the shell blocks in the docs', () => {
@@ -179,7 +180,9 @@ describe('the shell blocks in the docs', () => {
     ['sh', 'console'].includes(code.language) && !CANNOT_RUN.some(([pattern]) => pattern.test(code.text));
   const ofAccess = ({ language, text }: Code) =>
     language === 'yaml' && definitionsIn(text).every(({ kind }) => /^(?:User|Role|RoleBinding|Collection)$/.test(kind));
-  const [RUNNING, AGENTS] = [/^docs\/(?:running|replay)\.md/, /^docs\/agents\//];
+  const RUNNING = /^docs\/(?:running|replay)\.md/;
+  const AGENTS = /^docs\/agents\//;
+  const OPERATING = /^docs\/(?:access|clients|integrity|monitoring)\.md/;
 
   /** Follows the pages in order. Only definitions of access are stored, since others would call outside addresses. */
   async function follow(tour: Awaited<ReturnType<typeof startTour>>, paths: string[]) {
@@ -214,7 +217,7 @@ describe('the shell blocks in the docs', () => {
     expect(items).toMatchObject([{ status: 'Completed' }]);
   });
 
-  it.concurrent('record, ask and operate, on every other page', async () => {
+  it.concurrent('grant access, back up and monitor', async () => {
     const tour = await startTour();
     await tour.apply(`[{ kind: Collection, slug: held, tools: [run_process], confirm: true },
       { kind: Process, slug: nap, resources: [services], elements: [{ id: nap, type: timer, delay: 1s }] }]`);
@@ -223,12 +226,22 @@ describe('the shell blocks in the docs', () => {
     expect((await send({ ...tour.server, token }, start, {})).status).toBe(428);
     await follow(
       tour,
-      pagesWhere((path) => !RUNNING.test(path) && !AGENTS.test(path)),
+      pagesWhere((path) => OPERATING.test(path)),
+    );
+    expect(existsSync(join(tour.folder, 'srv/runlens/events.db'))).toBe(true);
+    const scraper = readFileSync(join(tour.folder, 'etc/prometheus/runlens.token'), 'utf8').trim();
+    expect((await send({ ...tour.server, token: scraper }, 'GET /metrics')).status).toBe(200);
+  });
+
+  it.concurrent('record and ask, on every other page', async () => {
+    const tour = await startTour();
+    await follow(
+      tour,
+      pagesWhere((path) => ![RUNNING, AGENTS, OPERATING].some((pages) => pages.test(path))),
     );
     const { items } = await rest(tour.server, 'POST /process-runs/query', {});
     expect(items.map(({ process }: any) => process)).toEqual(
-      expect.arrayContaining(['nightly-backup', 'deploy', 'deploy-trial', 'build']),
+      expect.arrayContaining(['nightly-backup', 'deploy', 'build']),
     );
-    expect(existsSync(join(tour.folder, 'srv/runlens/events.db'))).toBe(true);
   });
 });

@@ -108,6 +108,8 @@ describe('runlens serve', () => {
         (await list(first, { process: 'release', status: ['Completed', 'Failed', 'Wait'], groupBy: 'status' }))
           .total === 3,
     );
+    const [{ uuid }] = (await list(first, { condition: 'awaitingApproval' })).items;
+    await new Cli(`${cli.data}/demo`).text(['--as', 'approver', 'decide', uuid, 'approve']);
     expect((await cli.json(['runs'])).total).toBe(1);
     expect((await first.stop()).stdout).toContain('DEMO');
     const second = await cli.serve(['--demo']);

@@ -1,7 +1,7 @@
-import { readFileSync, readdirSync, statSync } from 'node:fs';
+import { createReadStream, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
-import { gunzipSync } from 'node:zlib';
+import type { Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
 import type { SourceFile } from '#sources/source-file';
 
 export const RUN_FILES = /\.(?:json|jsonl|ndjson|otlp|ya?ml|log|txt|trace|zip)(?:\.gz)?$/i;
@@ -21,12 +21,23 @@ export function filesAt(path: string, wanted: RegExp): string[] {
     });
 }
 
+/** A pipe or a gzipped file does not tell its size beforehand. */
+async function bounded(stream: Readable): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    if ((size += chunk.length) > MAX_FILE_BYTES) throw tooLarge();
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
 async function readBytes(path: string): Promise<{ bytes: Buffer; modifiedAt: number }> {
   const stats = path === '-' ? { size: 0, mtimeMs: Date.now() } : statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new Error('There is no such file.');
   if (stats.size > MAX_FILE_BYTES) throw tooLarge();
-  const stored = path === '-' ? await buffer(process.stdin) : readFileSync(path);
-  const bytes = /\.gz$/i.test(path) ? gunzipSync(stored, { maxOutputLength: MAX_FILE_BYTES }) : stored;
+  const stored = await bounded(path === '-' ? process.stdin : createReadStream(path));
+  const bytes = /\.gz$/i.test(path) ? await bounded(createGunzip().end(stored)) : stored;
   return { bytes, modifiedAt: stats.mtimeMs };
 }
 

@@ -1,9 +1,12 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import protobuf from 'protobufjs';
 import type { JsonObject } from '#operations/json';
+import { Refusal } from '#operations/refusal';
 import type { Problem } from '#operations/refusal';
 
 export const PROTOBUF = 'application/x-protobuf';
+/** An empty message is two bytes on the wire, and some hundred in memory. */
+const MAX_MESSAGES = 1_000_000;
 
 /** The fields of OTLP that Runlens reads and writes, under OTLP's numbers. Decoding passes over the others. */
 const { root } = protobuf.parse(`
@@ -45,6 +48,21 @@ const { root } = protobuf.parse(`
   message Status { string message = 2; }
 `);
 
+/** Decoding is synchronous, so one count serves all requests. */
+let messages = 0;
+for (const type of root.nestedArray as protobuf.Type[]) {
+  const decode = type.setup().decode.bind(type);
+  type.decode = (...args) => {
+    if (++messages <= MAX_MESSAGES) return decode(...args);
+    throw new Refusal(
+      413,
+      'TOO_LARGE',
+      `A request may hold ${MAX_MESSAGES} protobuf messages.`,
+      'Send smaller batches.',
+    );
+  };
+}
+
 export const isOtlp = ({ url }: FastifyRequest): boolean => url.startsWith('/v1/');
 
 export function mediaTypeOf({ headers }: FastifyRequest): string {
@@ -54,6 +72,7 @@ export function mediaTypeOf({ headers }: FastifyRequest): string {
 /** The message in the form of OTLP JSON, with its ids in base64. */
 export function decodeProtobuf(name: string, bytes: Buffer): JsonObject {
   const type = root.lookupType(name);
+  messages = 0;
   return type.toObject(type.decode(bytes), { longs: String, bytes: String });
 }
 

@@ -47,8 +47,8 @@ async function decoded(request: FastifyRequest, signal: Signal): Promise<JsonObj
   if (type === PROTOBUF) {
     try {
       return decodeProtobuf(`${signal}Request`, bytes);
-    } catch {
-      throw invalid('The request body is not valid protobuf.', hint);
+    } catch (error) {
+      throw error instanceof Refusal ? error : invalid('The request body is not valid protobuf.', hint);
     }
   }
   const value = parseBody(bytes);

@@ -2,6 +2,7 @@ import { Controller, Inject, Req, RequestMapping, RequestMethod, Res } from '@ne
 import type { Type } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Instance } from '#instance/instance';
+import { refuseCrowdedJson } from '#operations/crowded-json';
 import type { JsonObject } from '#operations/json';
 import { API_PREFIX } from '#operations/openapi';
 import type { Route } from '#operations/operation';
@@ -10,8 +11,10 @@ import { Gate } from './gate.js';
 import { send } from './http-errors.js';
 
 export function parseBody(body: unknown): unknown {
+  const text = String(body).replace(/^\ufeff/, '');
+  refuseCrowdedJson(text);
   try {
-    return JSON.parse(String(body).replace(/^\ufeff/, ''));
+    return JSON.parse(text);
   } catch {
     return undefined;
   }

@@ -1,9 +1,10 @@
-import { LineCounter, isCollection, isMap, isNode, isScalar, parseAllDocuments, visit } from 'yaml';
+import { isCollection, isMap, isNode, isScalar, visit } from 'yaml';
 import type { Document } from 'yaml';
 import { isObject, matchWord } from '#operations/json';
 import { InputFault, parseInput } from '#operations/parse-input';
 import type { Path } from '#operations/parse-input';
 import { Refusal, messageOf, quote } from '#operations/refusal';
+import { YamlTooLarge, yamlDocuments } from '#operations/yaml';
 import { suggest } from '#operations/suggest';
 import { KINDS } from './definitions.js';
 import type { Definition, Kind } from './definitions.js';
@@ -19,28 +20,48 @@ export function invalidDefinition(place: string, message: string, hint: string):
 }
 
 /** The definitions in a YAML or JSON file: documents that are each one definition or a list of them. */
-export function readFile(name: string, text: string): Written[] {
-  const lines = new LineCounter();
-  const placeAt = (offset: number): string => `${name}:${lines.linePos(offset).line}`;
-  const documents = parseAllDocuments(text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n'), {
-    lineCounter: lines,
-    prettyErrors: false,
-    merge: true,
-  });
-  return documents.flatMap((document) => {
-    const [error] = document.errors;
-    if (error) throw invalidDefinition(placeAt(error.pos[0]), `${error.message}.`, 'Mend the YAML or JSON.');
-    refuseMisreadings(document, placeAt);
-    const placeOf = (path: Path): string => placeAt(offsetOf(document, path));
-    const value = valueOf(document, placeOf([]));
-    if (!Array.isArray(value)) return value === null ? [] : [{ value, placeOf }];
-    return value.map((item: unknown, i) => ({ value: item, placeOf: (path: Path) => placeOf([i, ...path]) }));
-  });
+export function readFile(name: string, saved: string): Written[] {
+  const text = saved.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
+  const placeAt = (offset: number): string => `${name}:${text.slice(0, offset).split('\n').length}`;
+  const written: Written[] = [];
+  let end = 0;
+  try {
+    for (const document of yamlDocuments(text)) {
+      const [error] = document.errors;
+      if (error) throw invalidDefinition(placeAt(error.pos[0]), `${error.message}.`, 'Mend the YAML or JSON.');
+      refuseMisreadings(document, placeAt);
+      const placeOf = placesIn(text.slice(end, document.range[2]), end, placeAt);
+      end = document.range[2];
+      const value = valueOf(document, placeOf);
+      if (Array.isArray(value))
+        value.forEach((item: unknown, i) => written.push({ value: item, placeOf: (path) => placeOf([i, ...path]) }));
+      else if (value !== null) written.push({ value, placeOf });
+    }
+  } catch (error) {
+    throw error instanceof YamlTooLarge ? invalidDefinition(placeAt(error.offset), error.message, error.hint) : error;
+  }
+  return written;
+}
+
+/** Only a fault needs a place, so the document is parsed again then. Kept, it would take a hundred times its text. */
+function placesIn(source: string, start: number, placeAt: (offset: number) => string): Written['placeOf'] {
+  return (path) => {
+    const [document] = yamlDocuments(source);
+    return placeAt(start + offsetOf(document!, path));
+  };
 }
 
 /** YAML takes these without a word, and they would be stored as something else than was meant. */
 function refuseMisreadings(document: Document, placeAt: (offset: number) => string): void {
   visit(document, {
+    Map(_, { items }) {
+      const seen = new Set<unknown>();
+      for (const key of items.map((pair) => pair.key).filter(isScalar)) {
+        if (seen.has(key.value))
+          throw invalidDefinition(placeAt(key.range![0]), 'Map keys must be unique.', 'Mend the YAML or JSON.');
+        seen.add(key.value);
+      }
+    },
     Pair(_, { key }) {
       if (!isCollection(key)) return;
       const hint = "Put a template in quotes: '{{ process.version }}'.";
@@ -53,11 +74,11 @@ function refuseMisreadings(document: Document, placeAt: (offset: number) => stri
   });
 }
 
-function valueOf(document: Document, place: string): unknown {
+function valueOf(document: Document, placeOf: Written['placeOf']): unknown {
   try {
     return document.toJS();
   } catch (error) {
-    throw invalidDefinition(place, `${messageOf(error)}.`, 'Mend the YAML aliases.');
+    throw invalidDefinition(placeOf([]), `${messageOf(error)}.`, 'Mend the YAML aliases.');
   }
 }
 

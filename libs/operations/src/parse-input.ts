@@ -1,3 +1,4 @@
+import { refuseCrowdedJson } from './crowded-json.js';
 import { fieldsOf, validator } from './fields.js';
 import type { Dto, Shape } from './fields.js';
 import { isObject } from './json.js';
@@ -73,6 +74,7 @@ function prepareChecked(shape: Shape, given: unknown, path: Path): unknown {
 export function decodeJsonText(value: unknown, shape: Partial<Shape>): unknown {
   if (shape.schema?.type === 'string' || shape.literal) return value;
   if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return value;
+  refuseCrowdedJson(value);
   try {
     return JSON.parse(value);
   } catch {

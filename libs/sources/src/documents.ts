@@ -1,5 +1,6 @@
-import { parseAllDocuments } from 'yaml';
+import type { Document } from 'yaml';
 import { messageOf } from '#operations/refusal';
+import { YamlTooLarge, yamlDocuments } from '#operations/yaml';
 import { Unreadable } from './source-file.js';
 import type { SourceFile } from './source-file.js';
 
@@ -43,20 +44,29 @@ function parseJson(text: string): unknown[] {
   }
 }
 
+function valueOf(document: Document, text: string): unknown {
+  const [error] = document.errors;
+  if (error) {
+    const lines = text.slice(0, error.pos[0]).split('\n');
+    const place = `line ${lines.length}, column ${lines.at(-1)!.length + 1}`;
+    throw new Unreadable(`It is not valid YAML: ${error.message.split(/:?\n/)[0]} at ${place}.`);
+  }
+  try {
+    return document.toJS();
+  } catch (fault) {
+    throw new Unreadable(`It is not valid YAML: ${messageOf(fault)}.`);
+  }
+}
+
+/** Kubernetes takes a repeated key, and its last value. */
 function parseYaml(text: string): unknown[] {
   if (text.length > MAX_YAML_LENGTH)
     throw new Unreadable(`YAML is read up to ${MAX_YAML_LENGTH / 2 ** 20} MB. Export it as JSON.`);
-  // Kubernetes takes a repeated key, and its last value.
-  return parseAllDocuments(text, { merge: true, uniqueKeys: false, logLevel: 'silent' }).map((document): unknown => {
-    const [error] = document.errors;
-    // The lines after the message's first quote the text, which may hold a secret.
-    if (error) throw new Unreadable(`It is not valid YAML: ${error.message.split(/:?\n/)[0]}.`);
-    try {
-      return document.toJS();
-    } catch (fault) {
-      throw new Unreadable(`It is not valid YAML: ${messageOf(fault)}.`);
-    }
-  });
+  try {
+    return Array.from(yamlDocuments(text), (document) => valueOf(document, text));
+  } catch (error) {
+    throw error instanceof YamlTooLarge ? new Unreadable(`${error.message} ${error.hint}`) : error;
+  }
 }
 
 export interface Syntax {

@@ -1,3 +1,4 @@
+import { refuseCrowdedJson } from '#operations/crowded-json';
 import type { Caller } from '#operations/caller';
 import { Required } from '#operations/fields';
 import type { Shape } from '#operations/fields';
@@ -41,6 +42,7 @@ export const importRuns: Operation<ImportInput, RunServices> = {
   route: { method: 'POST', path: '/imports', textBody: true },
   input: ImportInput,
   handle({ body, ...filing }, caller, services) {
+    if (typeof body === 'string') refuseCrowdedJson(body);
     const files = new FileImport(filing);
     if (typeof body !== 'string') files.addDocuments([body].flat(), 'The body');
     else files.addText(body.replace(/^\ufeff/, '').replaceAll('\r\n', '\n'), 'The body');

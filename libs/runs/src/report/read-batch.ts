@@ -1,3 +1,4 @@
+import { refuseCrowdedJson } from '#operations/crowded-json';
 import { isObject } from '#operations/json';
 import { Refusal, invalid } from '#operations/refusal';
 import { checkEvent } from './check-event.js';
@@ -39,6 +40,7 @@ export function readBatch(body: string | unknown[], sender: string): Line[] {
   const check = (value: () => unknown, i: number): Line =>
     atLine(i + 1, () => ({ number: i + 1, event: checkEvent(value(), sender) }));
   if (Array.isArray(body)) return body.map((value, i) => check(() => value, i));
+  refuseCrowdedJson(body);
   const text = body.replace(/^\ufeff/, '');
   if (/^\s*(?:\[|\{[ \t]*\r?\n)/.test(text)) {
     const value = parseJson(text);

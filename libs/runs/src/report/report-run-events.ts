@@ -17,6 +17,9 @@ import type { Report } from './recorder.js';
 import { subjectOf } from './subjects.js';
 import type { Subject } from './subjects.js';
 
+/** A run takes kilobytes while it is being recorded, and one request can name 200,000. */
+const RUNS_AT_ONCE = 2000;
+
 export interface ReportAnswer {
   runs: Record<string, string>;
   accepted: number;
@@ -103,12 +106,24 @@ export async function recordLines(
   let subjects = subjectsOf(lines, trial, caller);
   if (trial.changes.size > 0) subjects = await catalog.change((draft) => subjectsOf(lines, draft, caller));
 
-  const counts = await allOf(
-    reports.map(({ uuid, key, own }) =>
-      recorder.record({ uuid, key, sender: caller.user, ...origin, events: own.map(({ event }) => event), subjects }),
-    ),
-  ).finally(() => follower.catchUp());
-  const accepted = counts.reduce((sum, count) => sum + count, 0);
+  let accepted = 0;
+  for (let from = 0; from < reports.length; from += RUNS_AT_ONCE) {
+    const counts = await allOf(
+      reports
+        .slice(from, from + RUNS_AT_ONCE)
+        .map(({ uuid, key, own }) =>
+          recorder.record({
+            uuid,
+            key,
+            sender: caller.user,
+            ...origin,
+            events: own.map(({ event }) => event),
+            subjects,
+          }),
+        ),
+    ).finally(() => follower.catchUp());
+    accepted += counts.reduce((sum, count) => sum + count, 0);
+  }
   return {
     runs: Object.fromEntries(reports.map(({ key, uuid }) => [key, uuid])),
     accepted,

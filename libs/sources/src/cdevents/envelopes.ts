@@ -1,3 +1,4 @@
+import { refuseCrowdedJson } from '#operations/crowded-json';
 import { isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { quote } from '#operations/refusal';
@@ -29,6 +30,7 @@ export function cdTypeOf(value: unknown): string | undefined {
 
 function dataOf({ data, data_base64: encoded, id }: JsonObject): JsonObject {
   const value = typeof encoded === 'string' ? Buffer.from(encoded, 'base64').toString() : data;
+  if (typeof value === 'string') refuseCrowdedJson(value);
   try {
     return objectAt(typeof value === 'string' ? JSON.parse(value.replace(/^\ufeff/, '')) : value);
   } catch {

@@ -1,4 +1,5 @@
 import { RevisionConflict } from '#event-log/event-log';
+import { refuseCrowdedJson } from '#operations/crowded-json';
 import type { Caller } from '#operations/caller';
 import { Optional, Required, flag, text } from '#operations/fields';
 import type { Operation } from '#operations/operation';
@@ -51,6 +52,7 @@ export const importRecording: Operation<ImportInput, RunServices> = {
   route: { method: 'POST', path: '/recordings', textBody: true },
   input: ImportInput,
   async handle({ body, part, ...filing }, caller, services): Promise<ReportAnswer> {
+    refuseCrowdedJson(body);
     const recording = readRecording(body, part);
     const { head, plans, logs } = recording;
     const key = RECORDING_KEY + head.run;

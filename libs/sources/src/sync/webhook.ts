@@ -1,5 +1,6 @@
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
+import { refuseCrowdedJson } from '#operations/crowded-json';
 import { isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { Refusal, invalid, quote } from '#operations/refusal';
@@ -35,6 +36,7 @@ function authentic({ source: slug, headers, body }: Delivery, { catalog, secrets
 }
 
 function payloadOf(body: string): JsonObject {
+  refuseCrowdedJson(body);
   let payload: unknown;
   try {
     // GitHub sends a form unless it is told otherwise.

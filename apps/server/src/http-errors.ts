@@ -13,7 +13,7 @@ export function send(reply: FastifyReply, { status, body }: Outcome): void {
   if (body.error?.retryAfterSeconds) reply.header('retry-after', body.error.retryAfterSeconds);
   if (body.error && isOtlp(reply.request)) sendOtlpError(reply, status, body.error);
   else if (body.response instanceof Document)
-    void reply.type(`${body.response.contentType}; charset=utf-8`).send(body.response.text);
+    void reply.code(status).type(`${body.response.contentType}; charset=utf-8`).send(body.response.text);
   else void reply.code(status).send(body);
 }
 

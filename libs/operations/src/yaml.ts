@@ -6,7 +6,7 @@ const MAX_DEPTH = 200;
 /** The library looks each alias up among all the anchors and aliases before it. */
 const MAX_MARKS = 10_000;
 /** A parsed token takes some hundred bytes, so a document of a few megabytes can exhaust a small heap. */
-const TOKENS_PER_HEAP_MB = 2000;
+const TOKENS_PER_HEAP_MB = 1000;
 
 export class YamlTooLarge extends Error {
   constructor(

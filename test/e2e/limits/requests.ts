@@ -72,8 +72,8 @@ export const REQUEST_CASES: Record<string, Case> = {
   },
   'Messages in an OTLP protobuf request': {
     attempt(count) {
-      const emptySpans = Buffer.alloc(2 * (count - 3), Buffer.from([0x12, 0]));
-      const request = protobuf.Writer.create().uint32(0x0a).fork().uint32(0x12).bytes(emptySpans).ldelim().finish();
+      const emptyScopes = Buffer.alloc(2 * (count - 2), Buffer.from([0x12, 0]));
+      const request = protobuf.Writer.create().uint32(0x0a).bytes(emptyScopes).finish();
       return otlp(request, { 'content-type': 'application/x-protobuf' });
     },
     past: /^413 .*protobuf messages/s,

@@ -57,7 +57,7 @@ export async function answer(name: string, args: object): Promise<any> {
 
 export async function post(path: string, body: unknown, as: Target = server): Promise<Complaint> {
   const { status, json } = await send(as, `POST /api/v2${path}`, body);
-  return status === 200 ? undefined : `${status} ${json.error.message}`;
+  return status === 200 ? undefined : `${status} ${json?.error.message}`;
 }
 
 export const apply = (...definitions: object[]): Promise<Complaint> => post('/definitions', { definitions });

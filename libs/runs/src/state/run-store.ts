@@ -38,7 +38,8 @@ function maskEarlier(run: RunState, redactor: Redactor): void {
 export class RunStore {
   private readonly cache = new LRUCache<string, RunState>({
     maxSize: CACHE_BYTES,
-    sizeCalculation: (run) => run.weight,
+    // The cache drops what exceeds it, and the longest runs would be folded again for every event.
+    sizeCalculation: (run) => Math.min(run.weight, CACHE_BYTES / 2),
   });
 
   constructor(

@@ -1,3 +1,4 @@
+import { refuseCrowdedJson } from '#operations/crowded-json';
 import { Refusal, invalid } from '#operations/refusal';
 import { arrayParts } from './array-parts.js';
 import { checkEvent } from './check-event.js';
@@ -57,6 +58,7 @@ export function* readBatch(body: string | unknown[], sender: string): Generator<
     }
   }
   if (Array.isArray(body)) return yield* checkAll(body);
+  refuseCrowdedJson(body);
   const text = body.replace(/^\ufeff/, '');
   if (/^\s*\{[ \t]*\r?\n/.test(text)) return yield* checkAll([parseJson(text)]);
   if (/^\s*\[/.test(text)) {

@@ -12,12 +12,18 @@ import { startPostgres } from './servers.js';
 import { benchQueries } from './queries.js';
 import { benchReplay } from './replay.js';
 import { benchScale } from './scale.js';
+import { benchSoak } from './soak.js';
 import { benchRebuild } from './rebuild.js';
 
 const TUNED = ['shared_buffers=2GB', 'work_mem=256MB', 'random_page_cost=1.1', 'jit=off', 'max_wal_size=4GB'];
 
 const { values, positionals } = parseArgs({
-  options: { runs: { type: 'string', default: '1000000' }, keep: { type: 'string' } },
+  options: {
+    runs: { type: 'string', default: '1000000' },
+    keep: { type: 'string' },
+    minutes: { type: 'string', default: '20' },
+    rate: { type: 'string', default: '2' },
+  },
   allowPositionals: true,
 });
 const wanted = (part: string): boolean => positionals.length === 0 || positionals.includes(part);
@@ -36,6 +42,7 @@ try {
   if (wanted('queries')) await benchQueries(join(folder, 'queries'), postgres!.url, Number(values.runs));
   if (wanted('scale')) await benchScale(values.keep ?? folder, Number(values.runs));
   if (wanted('rebuild')) await benchRebuild(folder, Number(values.runs), join(folder, 'queries'));
+  if (positionals.includes('soak')) await benchSoak(join(folder, 'soak'), Number(values.minutes), Number(values.rate));
 } finally {
   await postgres?.remove();
   rmSync(folder, { recursive: true });

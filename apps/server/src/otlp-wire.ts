@@ -57,11 +57,15 @@ export function decodeProtobuf(name: string, bytes: Buffer): JsonObject {
   return type.toObject(type.decode(bytes), { longs: String, bytes: String });
 }
 
+export function encodeProtobuf(name: string, message: JsonObject): Uint8Array {
+  const type = root.lookupType(name);
+  return type.encode(type.fromObject(message)).finish();
+}
+
 /** OTLP answers in the encoding that it was asked in. */
 export function sendOtlp(reply: FastifyReply, status: number, name: string, message: JsonObject): void {
-  const type = root.lookupType(name);
   const binary = mediaTypeOf(reply.request) === PROTOBUF;
-  const bytes = Buffer.from(binary ? type.encode(type.fromObject(message)).finish() : JSON.stringify(message));
+  const bytes = Buffer.from(binary ? encodeProtobuf(name, message) : JSON.stringify(message));
   void reply
     .code(status)
     .type(binary ? PROTOBUF : 'application/json')

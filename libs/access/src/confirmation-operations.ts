@@ -8,7 +8,7 @@ import { PERMISSIONS, isAdmin } from '#operations/caller';
 import type { Caller, Origin } from '#operations/caller';
 import { isoTime } from '#operations/duration';
 import { Optional, Required, nested, oneOf, text } from '#operations/fields';
-import { jsonBytes } from '#operations/json';
+import { jsonBytes, stringOf } from '#operations/json';
 import type { Operation } from '#operations/operation';
 import { Budgeted, DEFAULT_MAX_BYTES, OffsetPaged, pageOfAll } from '#operations/paging';
 import { Refusal, notFound } from '#operations/refusal';
@@ -51,7 +51,7 @@ const mayDecide = ({ origin }: Confirmation, { user, rights }: Caller): boolean 
 function namesIn(args: unknown, caller: Caller, catalog: Catalog): string[] | undefined {
   const names = Object.values(args ?? {}).flatMap((value) =>
     (['Process', 'Entity'] as const)
-      .flatMap((kind): Defined[] => [catalog.of(kind).withUuid(String(value).toLowerCase()) ?? []].flat())
+      .flatMap((kind): Defined[] => [catalog.of(kind).withUuid(stringOf(value).toLowerCase()) ?? []].flat())
       .filter(CatalogSight.of(caller, catalog).sees)
       .map((item) => `${item.kind} ${keyOf(item)}`),
   );

@@ -2,6 +2,7 @@ import { DateTime } from 'luxon';
 import type { Catalog } from '#catalog/catalog';
 import type { User } from '#catalog/definitions';
 import { beyond, grantsOf } from '#catalog/roles';
+import { maskTokens } from '#evidence/secret-patterns';
 import { isAdmin } from '#operations/caller';
 import type { Caller } from '#operations/caller';
 import { DURATION_FORM, isoTime, parseDuration } from '#operations/duration';
@@ -108,7 +109,7 @@ export const createToken: Operation<CreateInput, TokenServices> = {
     }
     const { id, secret } = await tokens.issue({
       user: user.slug,
-      name: body.name,
+      name: body.name && maskTokens(body.name),
       collections,
       parent: caller.token,
       expiresAt: Number.isFinite(expiresAt) ? expiresAt : null,

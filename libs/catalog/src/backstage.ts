@@ -1,4 +1,4 @@
-import { isObject } from '#operations/json';
+import { isObject, stringOf } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { quote } from '#operations/refusal';
 import type { Definitions } from './catalog.js';
@@ -45,9 +45,8 @@ interface Mapped extends Written {
 }
 
 const isBackstage = (value: unknown): value is JsonObject =>
-  isObject(value) && /^(?:\w+\.)?backstage\.io\//.test(String(value.apiVersion));
+  isObject(value) && /^(?:\w+\.)?backstage\.io\//.test(stringOf(value.apiVersion));
 const objectIn = (value: unknown): JsonObject => (isObject(value) ? value : {});
-const textsIn = (value: unknown): string[] => [value ?? []].flat().map(String);
 
 /** Reads `kind:namespace/name`, where the first two may be left out. */
 function referenceOf(text: string, kind: string | undefined, namespace: string): Reference {
@@ -65,9 +64,14 @@ class Mapping {
   add(document: JsonObject, source: Written): void {
     const placeOf = (): string => source.placeOf([]);
     const [metadata, spec] = [objectIn(document.metadata), objectIn(document.spec)];
-    const kind = slugOf(String(document.kind));
+    const kind = slugOf(stringOf(document.kind));
     const resource = RESOURCES.get(kind);
     if (!resource && kind !== 'group' && kind !== 'user') return void this.skipped.add(quote(document.kind));
+    const textsIn = (value: unknown): string[] =>
+      [value ?? []].flat().map((item: unknown) => {
+        if (typeof item !== 'object' || item === null) return stringOf(item);
+        throw invalidDefinition(placeOf(), `${quote(item)} is not a name.`, 'Write it as text, such as group:sales.');
+      });
     const [name, [namespace = 'default']] = [textsIn(metadata.name)[0], textsIn(metadata.namespace).map(slugOf)];
     if (!name) throw invalidDefinition(source.placeOf(['metadata']), 'metadata.name is required.', 'Give it one.');
     const imply = (own: string, slug: string, rest = {}): string => {
@@ -127,7 +131,7 @@ export function withoutBackstage(written: Written[], catalog: Definitions): { wr
   for (const { value } of implied.size > 0 ? [...native, ...mapped] : []) {
     const { kind, slug } = objectIn(value);
     for (const own of ['Team', 'User', 'Resource'])
-      if (slugOf(String(kind)) === slugOf(own)) implied.delete(`${own} ${slugOf(String(slug))}`);
+      if (slugOf(stringOf(kind)) === slugOf(own)) implied.delete(`${own} ${slugOf(stringOf(slug))}`);
   }
   for (const source of implied.values()) {
     const { kind, slug } = source.value as { kind: 'Team' | 'User' | 'Resource'; slug: string };

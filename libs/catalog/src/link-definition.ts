@@ -1,4 +1,4 @@
-import { MASK, maskPatterns } from '#evidence/secret-patterns';
+import { MASK, maskPatterns, maskTokens } from '#evidence/secret-patterns';
 import { InputFault } from '#operations/parse-input';
 import type { Path } from '#operations/parse-input';
 import { Refusal, quote } from '#operations/refusal';
@@ -174,6 +174,8 @@ export function checkProperties({ resource, properties = {} }: Entity, declared:
   }
 }
 
+const IN_THE_CLEAR = 'Definitions are stored in the clear: remove it. If it is no secret, reword it.';
+
 function refuseSecrets(value: unknown, path: Path): void {
   const text = typeof value === 'string' ? value.replace(/\{\{[^{}]*\}\}/g, MASK) : '';
   const masked = maskPatterns(text);
@@ -182,9 +184,13 @@ function refuseSecrets(value: unknown, path: Path): void {
     throw new InputFault(
       path,
       `${path.join('.')} seems to hold a secret${at > 0 ? ` after ${quote(masked.slice(Math.max(0, at - 30), at).toWellFormed())}` : ''}.`,
-      'Definitions are stored in the clear: remove it. If it is no secret, reword it.',
+      IN_THE_CLEAR,
     );
   }
   if (typeof value !== 'object' || value === null) return;
-  for (const [key, inner] of Object.entries(value)) refuseSecrets(inner, [...path, key]);
+  for (const [key, inner] of Object.entries(value)) {
+    if (maskTokens(key) !== key)
+      throw new InputFault(path, `A name in ${path.join('.')} seems to be a secret.`, IN_THE_CLEAR);
+    refuseSecrets(inner, [...path, key]);
+  }
 }

@@ -8,6 +8,7 @@ import { ADMIN } from '#catalog/definitions';
 import { KeepUp } from '#event-log/keep-up';
 import { LogClock } from '#event-log/log-clock';
 import { Outage } from '#event-log/storage-errors';
+import { maskTokens } from '#evidence/secret-patterns';
 import { Meter } from '#monitoring/metrics/meter';
 import { Notifier } from '#monitoring/notify/notifier';
 import { Refusal } from '#operations/refusal';
@@ -168,6 +169,7 @@ export class Instance {
             return audit.record(call, outcome, durationMs);
           },
           explain: storageRefusal,
+          mask: maskTokens,
           onFault,
         },
         () => operations(catalog),

@@ -30,3 +30,9 @@ export function matchWord<Word extends string>(values: readonly Word[], word: st
   const fold = (text: string): string => text.toLowerCase().replace(/[\s_-]/g, '');
   return values.find((value) => value === word) ?? values.find((value) => fold(value) === fold(word));
 }
+
+/** For a value of unchecked type. `String` and `Number` throw on an object that has a field named toString. */
+export function stringOf(value: unknown): string {
+  if (Array.isArray(value)) return '[…]';
+  return isObject(value) ? '{…}' : String(value);
+}

@@ -24,6 +24,10 @@ export class Refusal extends Error {
     return new Refusal(status, code, message, hint, details);
   }
 
+  reworded(change: (text: string) => string): Refusal {
+    return new Refusal(this.status, this.code, change(this.message), change(this.hint), this.details);
+  }
+
   get problem(): Problem {
     return { code: this.code, message: this.message, hint: this.hint, ...this.details };
   }

@@ -32,6 +32,8 @@ export interface Oversight {
   record(call: Call, outcome: Outcome, durationMs: number): Promise<void> | undefined;
   /** The refusal for a fault that is not Runlens's own, such as a full disk. */
   explain(error: unknown): Refusal | undefined;
+  /** A refusal quotes what was sent, and callers print it in their own logs. */
+  mask(text: string): string;
   onFault(error: unknown): void;
 }
 
@@ -62,7 +64,7 @@ export class Registry<Services> {
     const secrets = operation?.secrets && ((): string[] => operation.secrets!(caller, this.services));
     const call = { caller, name, operation, args, via, secrets };
     const outcome = await this.answer(call, operation).catch((error: unknown) => {
-      if (error instanceof Refusal) return refused(error);
+      if (error instanceof Refusal) return refused(error.reworded((text) => this.oversight.mask(text)));
       this.oversight.onFault(error);
       const hint = 'Send the call again. Its log has the cause.';
       return refused(this.oversight.explain(error) ?? new Refusal(500, 'INTERNAL', 'Runlens failed.', hint));

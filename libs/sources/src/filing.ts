@@ -1,5 +1,5 @@
 import { Optional, text } from '#operations/fields';
-import { isObject, matchWord } from '#operations/json';
+import { isObject, matchWord, stringOf } from '#operations/json';
 
 /** What the sender knows better than the documents do. */
 export class Filing {
@@ -9,7 +9,7 @@ export class Filing {
 }
 
 export function overridden<Value>(value: Value, { process, entity, team }: Filing): Value {
-  if (!isObject(value) || !matchWord(['RunStarted', 'RunDescribed'], String(value.type))) return value;
+  if (!isObject(value) || !matchWord(['RunStarted', 'RunDescribed'], stringOf(value.type))) return value;
   return {
     ...value,
     ...(process && { process, processName: undefined }),

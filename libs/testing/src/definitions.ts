@@ -10,7 +10,7 @@ import { slugOf } from '#catalog/slug';
 import { checkDefinition, checkedPlan } from '#engine/plan/check-process';
 import { planOf } from '#engine/plan/plan';
 import type { Pinned, Plan } from '#engine/plan/plan';
-import { isObject } from '#operations/json';
+import { isObject, stringOf } from '#operations/json';
 import { InputFault } from '#operations/parse-input';
 import { quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
@@ -41,7 +41,7 @@ export function readDefinitions(given: Definitions): Written[] {
 export function ofKind(written: Written[], kind: 'Process' | 'Action'): [slug: string, Written][] {
   return written.flatMap((one): [string, Written][] => {
     const { kind: own, slug } = isObject(one.value) ? one.value : { kind: '', slug: '' };
-    return String(own).trim().toLowerCase() === kind.toLowerCase() ? [[slugOf(String(slug)), one]] : [];
+    return stringOf(own).trim().toLowerCase() === kind.toLowerCase() ? [[slugOf(stringOf(slug)), one]] : [];
   });
 }
 
@@ -100,7 +100,7 @@ export function planFrom(written: Written[], process: string | undefined, pinned
     (name) => {
       const kept = pinned?.actions.find((action) => action.slug === name);
       const called = ofKind(written, 'Action').find(
-        ([, { value }]) => slugOf(String((value as { name?: string }).name)) === name,
+        ([, { value }]) => slugOf(stringOf((value as { name?: string }).name)) === name,
       );
       const one = sole(written, 'Action', name) ?? called?.[1] ?? (kept && asWritten(kept));
       return one ? [define(one)] : [];

@@ -6,7 +6,7 @@ import { culpritOf, failureOf } from '#runs/state/failure';
 import { runStatus } from '#runs/state/progress';
 import { splitAttempts } from '#runs/state/resumptions';
 import { emptyRun, evolve } from '#runs/state/run-state';
-import { readRecording } from '#sources/recording/recording';
+import { checkUnedited, readRecording } from '#sources/recording/recording';
 import type { Recording } from '#sources/recording/recording';
 import { planFrom, readDefinitions } from './definitions.js';
 import { RecordedRun } from './recorded-run.js';
@@ -23,7 +23,11 @@ function withRecording<Result>(path: string, use: (recording: Recording) => Resu
 
 /** @internal */
 export function recordedAt(path: string): RecordedRun {
-  return withRecording(path, (recording) => new RecordedRun(recording));
+  return withRecording(path, (recording) => {
+    const recorded = new RecordedRun(recording);
+    checkUnedited(recording);
+    return recorded;
+  });
 }
 
 /** Feeds a recording's outcomes to the engine, on a virtual clock and with no side effect. */

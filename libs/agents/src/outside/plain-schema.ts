@@ -1,7 +1,7 @@
 import { shorten } from '#evidence/clean';
 import { anyJson } from '#operations/fields';
 import type { Schema } from '#operations/fields';
-import { isObject } from '#operations/json';
+import { isObject, stringOf } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 
 const TYPES = ['string', 'integer', 'number', 'boolean', 'object', 'array'] as const;
@@ -46,11 +46,11 @@ export function plainSchemaOf(root: JsonObject): Schema {
   const typed = (type: Schema['type'], own: JsonObject, depth: number): Schema => {
     if (type === 'array') return { type, items: plain(own.items, depth + 1) };
     const words = 'const' in own ? [own.const] : listIn(own.enum).filter((word) => word !== null);
-    if (type === 'string' && words.length > 0) return { type, enum: words.map(String) };
+    if (type === 'string' && words.length > 0) return { type, enum: words.map(stringOf) };
     const fields = Object.entries(membersOf(own.properties));
     if (type !== 'object' || (depth > 0 && (fields.length === 0 || depth >= MAX_DEPTH || left <= 0))) return { type };
     const properties = Object.fromEntries(fields.map(([name, field]) => [name, plain(field, depth + 1)]));
-    const required = [...new Set(listIn(own.required).map(String))].filter((name) => Object.hasOwn(properties, name));
+    const required = [...new Set(listIn(own.required).map(stringOf))].filter((name) => Object.hasOwn(properties, name));
     return { type, properties, ...(required.length > 0 && { required }) };
   };
 

@@ -1,6 +1,6 @@
 import { DateTime } from 'luxon';
 import type { Schema, Shape } from '#operations/fields';
-import { canonicalJson, isObject, matchWord, nestsBeyond } from '#operations/json';
+import { canonicalJson, isObject, matchWord, nestsBeyond, stringOf } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { invalid, quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
@@ -85,7 +85,7 @@ class Compiler {
       if (stray) throw invalid(`A condition has no ${quote(stray)}.`, suggest(stray, ['field', 'op', 'value']));
       if (++this.conditions > MAX_CONDITIONS)
         throw invalid(`where may hold ${MAX_CONDITIONS} conditions.`, 'Use in for several values of one field.');
-      const field = fieldNamed(String(where.field), this.source);
+      const field = fieldNamed(stringOf(where.field), this.source);
       const holds = this.condition(field, where);
       const { values, codes } = columnOf(this.entities, field);
       // By code: 0 while it has not been asked, then 1 for yes and 2 for no.
@@ -131,7 +131,7 @@ class Compiler {
   private valuesOf(given: unknown, { name, type, values = [] }: Field, searches: boolean): readonly unknown[] {
     const { sight } = this;
     if (isObject(given) && type !== 'json' && 'context' in given) {
-      const context = matchWord(['me', 'myTeams'], String(given.context));
+      const context = matchWord(['me', 'myTeams'], stringOf(given.context));
       if (!context || !['reference', 'string', 'list'].includes(type))
         throw invalid(
           `${name} cannot be held to that context.`,

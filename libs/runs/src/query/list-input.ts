@@ -1,7 +1,7 @@
 import { labelValue } from '#catalog/definition-parts';
 import { Optional, Required, either, fieldsOf, flag, mapOf, oneOf, oneOrMore, text } from '#operations/fields';
 import type { Shape } from '#operations/fields';
-import { matchWord } from '#operations/json';
+import { matchWord, stringOf } from '#operations/json';
 import { Paged } from '#operations/paging';
 import { suggest } from '#operations/suggest';
 import { BOUND } from '#operations/window';
@@ -35,7 +35,7 @@ const group: Shape = {
   accepts: (value) =>
     typeof value === 'string' && (GROUPS.some((name) => name === value) || /^labels\..{1,500}$/.test(value)),
   normalise: (value) => (typeof value === 'string' && matchWord(GROUPS, value)) || value,
-  hint: (value) => suggest(String(value), [...GROUPS, 'labels.NAME']),
+  hint: (value) => suggest(stringOf(value), [...GROUPS, 'labels.NAME']),
 };
 
 export class RunFilter extends Paged {
@@ -70,7 +70,7 @@ const optionalFact: Shape = {
   ...group,
   expected: `one of ${OPTIONAL_FACTS.join(', ')} or labels.NAME`,
   accepts: (value) => group.accepts(value) && !['status', ...TIME_GROUPS].includes(value as string),
-  hint: (value) => suggest(String(value), [...OPTIONAL_FACTS, 'labels.NAME']),
+  hint: (value) => suggest(stringOf(value), [...OPTIONAL_FACTS, 'labels.NAME']),
 };
 
 /** These filters are kept apart from the list's own, so that the tool list of `diagnose` stays small. */

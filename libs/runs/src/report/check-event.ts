@@ -1,4 +1,4 @@
-import { isObject, matchWord, nestsBeyond } from '#operations/json';
+import { isObject, matchWord, nestsBeyond, stringOf } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { invalid, quote } from '#operations/refusal';
 import { suggest } from '#operations/suggest';
@@ -96,7 +96,7 @@ const DESCRIPTION = {
   source: {
     expected: `${name.expected}, other than ${ENGINE_SOURCE}`,
     read: (value, sender) =>
-      String(value).trim().toLowerCase() === ENGINE_SOURCE ? undefined : name.read(value, sender),
+      stringOf(value).trim().toLowerCase() === ENGINE_SOURCE ? undefined : name.read(value, sender),
   } satisfies Rule,
   url: anyText,
   parameters: object,

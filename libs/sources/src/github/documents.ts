@@ -1,4 +1,4 @@
-import { isObject } from '#operations/json';
+import { isObject, stringOf } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { quote } from '#operations/refusal';
 import { objectAt, textAt, timeAt } from '../fields.js';
@@ -56,7 +56,7 @@ export interface Documents {
 }
 
 function attemptOf({ run_attempt: given }: JsonObject): number {
-  const attempt = Number(given ?? 1);
+  const attempt = Number(stringOf(given ?? 1));
   if (Number.isSafeInteger(attempt) && attempt > 0) return attempt;
   throw new Unreadable(`run_attempt is ${quote(given)}, which is not a whole number from 1.`);
 }
@@ -116,7 +116,7 @@ function jobOf(job: JsonObject, event: JsonObject): Job {
     url: /^.*\/actions\/runs\/\d+/.exec(textAt(job.html_url) ?? '')?.[0],
     steps: steps.map((step, i) => ({
       ...progressOf(step, 'started_at', 'completed_at'),
-      number: Number(step.number ?? i + 1),
+      number: Number(stringOf(step.number ?? i + 1)),
       name: textAt(step.name) ?? `step ${i + 1}`,
     })),
   };

@@ -70,7 +70,7 @@ export const gitlabService: Service = {
     const shared = objectsAt(details.shared_with_groups).map(
       ({ group_full_path: group, group_access_level: level }): [string | undefined, number] => [
         textAt(group)?.split('/').at(-1),
-        Number(level) >= DEVELOPER ? Number(level) : 0,
+        Number(textAt(level)) >= DEVELOPER ? Number(level) : 0,
       ],
     );
     const read = (place: string): Promise<string> =>

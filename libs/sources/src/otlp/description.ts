@@ -1,3 +1,4 @@
+import { stringOf } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import type { Description } from '#runs/events';
 import { labelsOf, repositoryEntity } from '../fields.js';
@@ -33,7 +34,7 @@ function parametersOf(own: Attributes): JsonObject | undefined {
   );
   if (!Array.isArray(names) || !Array.isArray(values) || names.length !== values.length) return undefined;
   const isSensitive = (i: number): boolean => Array.isArray(sensitive) && sensitive[i] === true;
-  return Object.fromEntries(names.map((name, i) => [String(name), isSensitive(i) ? '***' : values[i]]));
+  return Object.fromEntries(names.map((name, i) => [stringOf(name), isSensitive(i) ? '***' : values[i]]));
 }
 
 /** What a span or a log record says of its run. `name` stands in where no attribute names the pipeline. */

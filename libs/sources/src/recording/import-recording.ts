@@ -2,9 +2,8 @@ import { RevisionConflict } from '#event-log/event-log';
 import type { Caller } from '#operations/caller';
 import { Optional, Required, flag, text } from '#operations/fields';
 import type { Operation } from '#operations/operation';
-import { invalid } from '#operations/refusal';
 import { MAX_REQUEST_BYTES } from '#operations/toolbox';
-import { ENGINE_SOURCE, PLAN_STREAM, planVersionOf } from '#runs/engine-events';
+import { ENGINE_SOURCE, PLAN_STREAM } from '#runs/engine-events';
 import { checkEvent } from '#runs/report/check-event';
 import type { CheckedEvent } from '#runs/report/check-event';
 import { recordLines } from '#runs/report/report-run-events';
@@ -12,7 +11,7 @@ import type { ReportAnswer } from '#runs/report/report-run-events';
 import type { RunServices } from '#runs/run-services';
 import { describe } from '#runs/state/run-state';
 import { Filing, overridden } from '../filing.js';
-import { RECORDING_KEY, readRecording } from './recording.js';
+import { RECORDING_KEY, checkUnedited, readRecording } from './recording.js';
 import type { Recording } from './recording.js';
 
 /** The `source` of a run that some Runlens executed, once it is imported. */
@@ -57,13 +56,7 @@ export const importRecording: Operation<ImportInput, RunServices> = {
     // A copy beside the original would count its failure twice.
     if (await isHere(head.run, caller, services))
       return { runs: { [key]: head.run }, accepted: 0, duplicates: recording.events.length + logs.length };
-    for (const { version, process, actions } of plans.values()) {
-      if (planVersionOf(process, actions) !== version)
-        throw invalid(
-          'The definitions in the recording were edited.',
-          'Export it again. To try others, use runlens replay --against.',
-        );
-    }
+    checkUnedited(recording);
     const record = (events: CheckedEvent[]): Promise<ReportAnswer> =>
       recordLines(
         events.map((event, i) => ({ number: i + 1, event })),

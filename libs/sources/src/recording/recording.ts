@@ -2,6 +2,7 @@ import { isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { invalid, quote } from '#operations/refusal';
 import type { Refusal } from '#operations/refusal';
+import { planVersionOf } from '#runs/engine-events';
 import type { StepFields } from '#runs/events';
 import { checkRecorded } from './check-recorded.js';
 import type { RecordedEvent } from './check-recorded.js';
@@ -86,6 +87,22 @@ function checkHead(head: unknown): RecordingHead {
   return head as unknown as RecordingHead;
 }
 
+function checkLog(log: JsonObject): RecordedLog {
+  const { type: _type, number: _number, at, ...checked } = checkRecorded({ ...log, type: 'LogAppended', number: 0 });
+  return { ...log, ...checked, at: new Date(at).toISOString() } as RecordedLog;
+}
+
+/** A plan's version is its hash, so one that has it is of the shape that the engine pins. */
+export function checkUnedited({ plans }: Recording): void {
+  for (const { version, process, actions } of plans.values()) {
+    if (planVersionOf(process, actions) !== version)
+      throw invalid(
+        'The definitions in the recording were edited.',
+        'Export it again. To try others, use runlens replay --against.',
+      );
+  }
+}
+
 function isPlan(plan: unknown): plan is RecordedPlan {
   const areObjects = (list: unknown): boolean => Array.isArray(list) && list.every(isObject);
   return (
@@ -114,10 +131,7 @@ export function readRecording(text: string, part = false): Recording {
     try {
       if (ended) throw invalid('The recording has ended before it. Keep one run to a file.', '');
       else if (event !== undefined) recording.events.push(checkRecorded(event));
-      else if (isObject(log))
-        recording.logs.push(
-          checkRecorded({ ...log, type: 'LogAppended', number: 0 }) && (log as unknown as RecordedLog),
-        );
+      else if (isObject(log)) recording.logs.push(checkLog(log));
       else if (isPlan(definitions)) recording.plans.set(definitions.version, definitions);
       else if (end === count) ended = true;
       else

@@ -1,5 +1,6 @@
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
+import { maskTokens } from '#evidence/secret-patterns';
 import { isObject } from '#operations/json';
 import type { JsonObject } from '#operations/json';
 import { Refusal, invalid, quote } from '#operations/refusal';
@@ -64,9 +65,10 @@ export async function receiveWebhook(
   const files = new FileImport({}, [service.format]);
   files.addDocuments([payload], 'The event');
   const events = [...files.mappedEvents()];
-  if (files.problems[0]) throw invalid(files.problems[0].reason, 'Nothing was stored.');
+  if (files.problems[0]) throw invalid(maskTokens(files.problems[0].reason), 'Nothing was stored.');
   // A GitLab that is served under a path has that path in its projects' addresses too.
-  const repository = textAt(objectAt(payload.project).path_with_namespace) ?? events.map(repositoryOf).find(Boolean);
+  const named = textAt(objectAt(payload.project).path_with_namespace) ?? events.map(repositoryOf).find(Boolean);
+  const repository = named && maskTokens(named);
   if (repository === undefined || !covers(source, repository))
     return { ignored: `The repository ${quote(repository)} is not one of this source's.` };
 

@@ -1,3 +1,4 @@
+import { stringOf } from '#operations/json';
 import { textAt } from '../fields.js';
 import { chainOf, statusOf } from './failure.js';
 import type { HistoryEvent } from './history.js';
@@ -23,7 +24,7 @@ export function localActivityFollower(steps: Steps): (event: HistoryEvent) => vo
     step.attempt = Math.max(step.attempt, attempt);
     steps.finish(step, at, { status: chain.length > 0 ? statusOf(chain) : 'Success', chain });
     // Go writes -1 for no backoff.
-    if (chain.length === 0 || !facts.backoff || Number(facts.backoff) < 0) return;
+    if (chain.length === 0 || !facts.backoff || Number(stringOf(facts.backoff)) < 0) return;
     steps.retry(step, at);
     if (!retrying.get(title)?.push(step)) retrying.set(title, [step]);
   };

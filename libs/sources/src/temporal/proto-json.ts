@@ -23,7 +23,8 @@ export const nameOf = (message: unknown): string | undefined => textAt(fieldsOf(
 
 /** An integer as text, as a number, or as the two halves that protobuf.js keeps. */
 function integerOf(value: unknown): number {
-  return isObject(value) ? Number(value.high) * 2 ** 32 + (Number(value.low) >>> 0) : Number(textAt(value));
+  if (!isObject(value)) return Number(textAt(value));
+  return Number(textAt(value.high)) * 2 ** 32 + (Number(textAt(value.low)) >>> 0);
 }
 
 /** An event id or an attempt. Protobuf writes 0 for none. */

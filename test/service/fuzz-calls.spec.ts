@@ -48,10 +48,24 @@ function fitting(schema: any, name: string, known: Record<string, unknown[]>, mu
 withstands('the arguments of every operation', async (lens) => {
   const run = ['a', 'b', await furnish(lens)];
   const known = {
-    ...{ run, instance: run, baseline_run: run, process: ['deploy'], resource: ['services'], name: ['careful'] },
-    ...{ user: ['ann'], team: ['payments'], since: [DAY, AT], until: [AT], timezone: ['Asia/Tokyo'] },
-    ...{ maxBytes: [2000], groupBy: ['day', 'failure'], path: ['SKILL.md'], url: ['https://runlens.example.com'] },
-    ...{ selectedProperties: [{ version: '1' }], labels: [{ branch: 'main' }], step: ['build'] },
+    run,
+    instance: run,
+    baseline_run: run,
+    process: ['deploy'],
+    resource: ['services'],
+    name: ['careful'],
+    user: ['ann'],
+    team: ['payments'],
+    since: [DAY, AT],
+    until: [AT],
+    timezone: ['Asia/Tokyo'],
+    maxBytes: [2000],
+    groupBy: ['day', 'failure'],
+    path: ['SKILL.md'],
+    url: ['https://runlens.example.com'],
+    selectedProperties: [{ version: '1' }],
+    labels: [{ branch: 'main' }],
+    step: ['build'],
   };
   const tools = await lens.instance.toolbox({}).list();
   return {

@@ -37,9 +37,14 @@ export const reported = (run: string) => [
   event(run, 'Heartbeat', { ttlSeconds: 60, runAttempt: 1 }),
   event(run, 'StepFinished', { step: 'lint', status: 'Failed', exitCode: 2, tolerated: true }),
   ...failedRun(run, {
-    ...{ entity: 'services/ledger', initiator: 'ann', team: 'payments', labels: { branch: 'main' } },
-    ...{ parameters: { version: '1', password: 'hunter22' }, context: { ticket: { id: 'T-1' } } },
-    ...{ log: LOG.join('\n'), message: 'It broke.' },
+    entity: 'services/ledger',
+    initiator: 'ann',
+    team: 'payments',
+    labels: { branch: 'main' },
+    parameters: { version: '1', password: 'hunter22' },
+    context: { ticket: { id: 'T-1' } },
+    log: LOG.join('\n'),
+    message: 'It broke.',
   }),
 ];
 

@@ -91,6 +91,14 @@ describe('a run whose logs expired', () => {
 });
 
 describe('a run that expired', () => {
+  it('is not kept in memory', async () => {
+    const { runs } = await lens.report(old('a'));
+    await lens.apply({ kind: 'Retention', runs: '1h' });
+    await sweep(lens);
+    const { services } = lens.instance;
+    expect(await services.runs.load(runs.a)).not.toBe(await services.runs.load(runs.a));
+  });
+
   it('says so to those who could see it, and is absent to others', async () => {
     const { a: uuid } = (await lens.report(old('a'))).runs;
     const forSam = async () => [

@@ -132,7 +132,8 @@ export class RunStore {
   private keep(run: RunState): RunState {
     // The cache weighs an entry only when it is added.
     this.cache.delete(run.uuid);
-    this.cache.set(run.uuid, run);
+    // Under retention, expired runs would in time fill the whole cache.
+    if (!isExpired(run)) this.cache.set(run.uuid, run);
     return run;
   }
 }

@@ -1,4 +1,4 @@
-import { FAILED_RUN, LONG_RUN } from './hard-store.js';
+import { FAILED_RUN, LONG_RUN, QUIET_RUN } from './hard-store.js';
 
 export type Call = [label: string, tool: string, args: Record<string, unknown>];
 
@@ -27,6 +27,7 @@ export const CALLS: Call[] = [
   ...[FAILED_RUN, LONG_RUN].flatMap((run) =>
     ['get_process_run', 'compare_process_runs', 'get_run_steps', 'export_run'].map((tool) => ofRun(tool, run)),
   ),
+  ['a quiet entity', 'get_process_run', { run_uuid: QUIET_RUN }],
   ...['get_run_log', 'get_run_events', 'wait_process_run'].map((tool) => ofRun(tool)),
   ['', 'check_process_readiness', { resource_uuid: 'services', entity_uuid: 'service-0', process_uuid: 'deploy' }],
   ofEntity('get_entity_summary'),

@@ -4,6 +4,7 @@ import type { Server } from './server.js';
 const BINDINGS = 5000;
 export const LONG_RUN = 'long-run';
 export const FAILED_RUN = 'failed-run';
+export const QUIET_RUN = 'quiet-run';
 const STEPS = 10_000;
 const PROCESSES = 300;
 const LATE_SHARE = 0.1;
@@ -73,11 +74,11 @@ function* hardEvents(count: number, end: number): Generator<object[]> {
   }
 }
 
-/** Both are of the busiest process and entity, so that their history is the longest. */
-function singleRuns(now: number): object[] {
+/** The first two are of the busiest process, entity and failure, so that their history is the longest. */
+export function singleRuns(now: number): object[] {
   const at = (ms: number): string => new Date(now - 3_600_000 + ms).toISOString();
-  const failing = (run: string, steps: number): object[] => [
-    { run, type: 'RunStarted', at: at(0), process: 'job-0', entity: 'service-0', labels: { branch: 'branch-0' } },
+  const failing = (run: string, steps: number, entity = 'service-0', module = 'a'): object[] => [
+    { run, type: 'RunStarted', at: at(0), process: 'job-0', entity, labels: { branch: 'branch-0' } },
     ...Array.from({ length: steps }, (_, i) => [
       { run, type: 'StepStarted', at: at(i), step: `step-${i}` },
       { run, type: 'StepFinished', at: at(i + 1), step: `step-${i}`, status: i + 1 < steps ? 'Success' : 'Failed' },
@@ -87,11 +88,11 @@ function singleRuns(now: number): object[] {
       type: 'LogAppended',
       at: at(steps),
       step: `step-${steps - 1}`,
-      text: 'building\nError: the module a is not there\n',
+      text: `building\nError: the module ${module} is not there\n`,
     },
     { run, type: 'RunFinished', at: at(steps), status: 'Failed' },
   ];
-  return [...failing(LONG_RUN, STEPS), ...failing(FAILED_RUN, 3)];
+  return [...failing(LONG_RUN, STEPS), ...failing(FAILED_RUN, 3), ...failing(QUIET_RUN, 3, 'service-4001', 'zz')];
 }
 
 export const asNdjson = (events: object[]): string => events.map((event) => JSON.stringify(event)).join('\n');

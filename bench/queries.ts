@@ -12,6 +12,8 @@ import { benchUnderLoad } from './under-load.js';
 
 const ROUNDS = 51;
 const WARM_UPS = 20;
+/** Of the six queries through three interfaces. By then V8 has compiled the server and the client. */
+const BUSY_ROUNDS = 500;
 /** The user sees nearly everything, so that the access filter costs time and saves next to none. */
 const VISIBLE_TEAMS = Array.from({ length: TEAMS - 2 }, (_, i) => teamOf(i));
 
@@ -78,34 +80,48 @@ async function checkAnswer({ name, sql }: Query, { total, items, groups }: Answe
 async function compare(server: Server, folder: string, token: string, db: pg.Client, now: number): Promise<void> {
   const http = await connectMcp(server, token);
   const stdio = await connectStdio(folder, 'scoped');
-  const rows: [string, ...number[]][] = [];
-  for (const query of sixQueries(now)) {
-    const { name, body, sql } = query;
-    const over = (client: Client) => (): Promise<Answer> => callTool(client, 'list_process_runs', { body });
-    await checkAnswer(query, await over(http)(), db);
-    const works = [
-      (): unknown => db.query({ name, text: sql }),
-      over(http),
-      over(stdio),
-      (): unknown => server.rest('/process-runs/query', body, token),
+  const over =
+    (client: Client, { body }: Query) =>
+    (): Promise<Answer> =>
+      callTool(client, 'list_process_runs', { body });
+  const waysOf = (query: Query): (() => unknown)[] => [
+    over(http, query),
+    over(stdio, query),
+    () => server.rest('/process-runs/query', query.body, token),
+  ];
+  const timeAll = async (): Promise<[string, ...number[]][]> => {
+    const rows: [string, ...number[]][] = [];
+    for (const query of sixQueries(now)) {
+      const { name, sql } = query;
+      await checkAnswer(query, await over(http, query)(), db);
+      rows.push([name, ...(await medians([() => db.query({ name, text: sql }), ...waysOf(query)], ROUNDS, WARM_UPS))]);
+    }
+    return rows;
+  };
+  const totals = (rows: [string, ...number[]][], when: string): (string | number)[][] => {
+    const sums = [1, 2, 3, 4].map((column) => rows.reduce((sum, row) => sum + Number(row[column]), 0));
+    return [
+      [`**Sum${when}**`, ...sums],
+      [`**Times faster${when}**`, ...sums.map((sum) => sums[0]! / sum)],
     ];
-    rows.push([name, ...(await medians(works, ROUNDS, WARM_UPS))]);
-  }
-  const sums = [1, 2, 3, 4].map((column) => rows.reduce((sum, row) => sum + Number(row[column]), 0));
+  };
+  const fresh = await timeAll();
+  await medians(sixQueries(now).flatMap(waysOf), 1, BUSY_ROUNDS);
   printTable(
     ['Query, ms', 'PostgreSQL, bare SQL', 'MCP over HTTP', 'MCP over stdio', 'REST'],
-    [...rows, ['**Sum**', ...sums], ['**Times faster**', ...sums.map((sum) => sums[0]! / sum)]],
+    [...fresh, ...totals(fresh, ''), ...totals(await timeAll(), ' after 9,000 more calls')],
   );
 
-  const [, pingMs] = await medians([() => db.query(sixQueries(now)[2]!.sql), () => http.ping()], ROUNDS, WARM_UPS);
-  console.log(`\nAn MCP ping over HTTP, between the same SQL: ${pingMs!.toFixed(1)} ms`);
+  const least = (): unknown => callTool(http, 'list_process_runs', { body: { countOnly: true, since: '2999-01-01' } });
+  const [, leastMs] = await medians([() => db.query(sixQueries(now)[2]!.sql), least], ROUNDS, WARM_UPS);
+  console.log(`\nA count of an empty window over MCP and HTTP, between SQL queries: ${leastMs!.toFixed(1)} ms`);
 
   const failed = { status: 'Failed' };
   const [{ uuid } = { uuid: '' }] = (await callTool<Answer>(http, 'list_process_runs', { body: failed })).items ?? [];
   const node =
     (...args: string[]) =>
     (): unknown =>
-      execFileSync(process.execPath, args);
+      execFileSync(process.execPath, args, { stdio: 'pipe' });
   const others: Record<string, () => unknown> = {
     '`get_process_run`': () => callTool(http, 'get_process_run', { run_uuid: uuid }),
     '`list_process_runs`, all runs, page 1': () => callTool(http, 'list_process_runs', { body: {} }),

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { levels, pino, stdTimeFunctions } from 'pino';
 import type { Logger } from 'pino';
 import { stateOf } from '#access/tokens';
@@ -114,6 +115,8 @@ export async function serve(settings: Settings, flags: Options): Promise<void> {
   const drainSeconds = numberIn('DRAIN_SECONDS', 0, 86_400, 'seconds');
   const worksOnly = role === 'worker';
   const logger = createLogger();
+  // On a large machine V8 lets garbage reach three times the live heap, which with a large catalog is most of the memory.
+  setFlagsFromString('--heap-growing-percent=50');
   const folder = demo ? join(settings.folder, 'demo') : settings.folder;
 
   const owner = await takeFolder(

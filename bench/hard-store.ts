@@ -75,7 +75,7 @@ function* hardEvents(count: number, end: number): Generator<object[]> {
 }
 
 /** The first two are of the busiest process, entity and failure, so that their history is the longest. */
-export function singleRuns(now: number): object[] {
+function singleRuns(now: number): object[] {
   const at = (ms: number): string => new Date(now - 3_600_000 + ms).toISOString();
   const failing = (run: string, steps: number, entity = 'service-0', module = 'a'): object[] => [
     { run, type: 'RunStarted', at: at(0), process: 'job-0', entity, labels: { branch: 'branch-0' } },

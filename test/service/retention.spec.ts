@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events';
 import { describe, expect, it, jest } from '@jest/globals';
 import fc from 'fast-check';
 import { openInstance, refusalOf } from '../support/open-instance.js';
@@ -97,6 +98,25 @@ describe('a run that expired', () => {
     await sweep(lens);
     const { services } = lens.instance;
     expect(await services.runs.load(runs.a)).not.toBe(await services.runs.load(runs.a));
+  });
+
+  it('is not brought back by a read that began before', async () => {
+    const uuid = (await lens.report(old('a'))).runs.a;
+    const { runs, log } = lens.instance.services;
+    const [read, gate] = [log.read.bind(log), new EventEmitter()];
+    runs.forget(uuid);
+    jest.spyOn(log, 'read').mockImplementationOnce(async (...args) => {
+      const opened = once(gate, 'open');
+      const events = await read(...args);
+      await opened;
+      return events;
+    });
+    const slow = runs.load(uuid);
+    await lens.apply({ kind: 'Retention', runs: '1h' });
+    await sweep(lens);
+    gate.emit('open');
+    await slow;
+    expect((await runs.latest(uuid)).removed?.expired).toBeDefined();
   });
 
   it('says so to those who could see it, and is absent to others', async () => {

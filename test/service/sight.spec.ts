@@ -1,5 +1,6 @@
 import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
+import { sightOf } from '#runs/visibility';
 import { openInstance } from '../support/open-instance.js';
 
 const entity = (n: number, team: string) => ({ kind: 'Entity', resource: 'services', slug: `e${n}`, team });
@@ -37,4 +38,18 @@ it("shows a user the runs of their teams' entities after every change of either"
     await lens.close();
   });
   await fc.assert(property, { seed: 1, numRuns: 10, endOnFailure: true });
+});
+
+it('keeps no sight for rights that are ahead of the catalog, as they are while the views reload', async () => {
+  const lens = await openInstance();
+  await lens.apply({ kind: 'Team', slug: 'own' }, { kind: 'Resource', slug: 'services' }, entity(0, 'own'));
+  await lens.report([{ run: 'r', type: 'RunStarted', at: '2026-05-25T10:00:00Z', process: 'job', entity: 'e0' }]);
+  const { index, catalog } = lens.instance.services;
+  const revision = catalog.revision + 1;
+  const seen = (can: boolean) =>
+    sightOf({ user: 'ann', rights: { revision, can: () => can } } as never, index.table, catalog).visible;
+  expect(seen(true)).toContain(1);
+  await lens.apply({ ...entity(0, 'own'), status: 'moved' });
+  expect(seen(false)).not.toContain(1);
+  await lens.close();
 });

@@ -55,7 +55,8 @@ export function sightOf(caller: Caller, table: RunTable, catalog: Catalog): Sigh
   // The same array keeps the rows that were worked out from it.
   const isSame = base && Buffer.compare(base.visible, visible) === 0;
   const sight = { visible: isSame ? base.visible : visible, entities, rights };
-  sights.get(scope)!.set(key, sight);
+  // While the views reload, the catalog may be behind the rights, and the changes between would be skipped.
+  if (rights.revision <= catalog.revision) sights.get(scope)!.set(key, sight);
   return sight;
 }
 

@@ -41,6 +41,7 @@ export class RunStore {
     // The cache drops what exceeds it, and the longest runs would be folded again for every event.
     sizeCalculation: (run) => Math.min(run.weight, CACHE_BYTES / 2),
   });
+  private expiries = 0;
 
   constructor(
     private readonly log: EventLog,
@@ -50,7 +51,7 @@ export class RunStore {
   /** The run as the log has it now. One that does not exist has revision 0. */
   async load(uuid: string): Promise<RunState> {
     for (;;) {
-      const known = this.cache.get(uuid);
+      const [known, expiries] = [this.cache.get(uuid), this.expiries];
       let run = known ?? emptyRun(uuid);
       let events = await this.log.read(RUN_STREAM + uuid, { from: run.revision + 1 });
       if (events.some(takesBack)) {
@@ -62,7 +63,9 @@ export class RunStore {
       if (run.revision > 0 && !isExpired(run))
         this.take(run, await this.log.read(FINDING_STREAM + uuid, { from: run.findingRevision + 1 }));
       // The index writes from the state that is kept, so that must have its findings, and never replace a later one.
-      if (this.cache.peek(uuid) === known) return events.length > 0 ? this.keep(run) : run;
+      if (this.cache.peek(uuid) !== known) continue;
+      // A run that expired during the read has left no state to tell by.
+      return events.length > 0 && (known || expiries === this.expiries) ? this.keep(run) : run;
     }
   }
 
@@ -91,6 +94,7 @@ export class RunStore {
 
   /** For a run that has expired. */
   forget(uuid: string): void {
+    this.expiries++;
     this.cache.delete(uuid);
   }
 

@@ -41,14 +41,17 @@ it('polls, notifies and expires on one node at a time, also when that one is kil
   expect(await leaders()).toBe(1);
   await first.stop('SIGKILL');
   await goesOn('b');
+  expect(await leaders()).toBe(2);
   await Promise.all(others.map((node) => node.stop()));
+  // The one that led may hand over to the other before that has handled its own signal.
+  const gone = await leaders();
   await cluster.start('worker');
   await goesOn('c');
 
   // Each poll begins an interval after the one before, whichever node made that.
   const gaps = polls().flatMap(({ at }, i, all) => (i ? at - all[i - 1]!.at : []));
   expect(gaps.filter((gap) => gap < 600)).toEqual([]);
-  expect([receiver.requests.length, await leaders()]).toEqual([3, 3]);
+  expect([receiver.requests.length, await leaders()]).toEqual([3, gone + 1]);
   expect((await send(api, `GET /api/v2/process-runs/${old}`)).status).toBe(410);
   expect(await sql(log, `SELECT type FROM runlens_events WHERE stream = 'run-${old}'`)).toEqual([
     { type: 'RunExpired' },

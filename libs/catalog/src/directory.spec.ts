@@ -14,7 +14,8 @@ it('keeps its order of keys through any changes, however often it is asked', () 
     const directory = new Directory('Entity');
     for (const { id, resource, deleted, asks } of changes) {
       directory.put({ kind: 'Entity', uuid: `u${id}`, resource, slug: `e${id}`, ...(deleted && { deleted }) });
-      if (asks) expect(directory.sorted()).toEqual(directory.all().toSorted((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1)));
+      if (!asks) continue;
+      expect(directory.sorted()).toEqual(directory.all().toSorted((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1)));
     }
   });
   fc.assert(property, { seed: 1 });
